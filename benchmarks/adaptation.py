@@ -17,13 +17,13 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from agogic.control.settings import Settings
 from agogic.midi.song import note_messages, read_song, write_song
 from agogic.predictive.catalog import load_model
-from agogic.training.corpus import Piece
-from agogic.training.reading import read_corpora
-from agogic.training.rendition import Conditions
-from agogic.training.scoring import score_model
+from agogic.settings.declarations import Settings
+from agogic.training.corpora.piece import Piece
+from agogic.training.corpora.reading import read_corpora
+from agogic.training.evaluate.playback import Conditions
+from agogic.training.evaluate.scoring import score_model
 from figures import Figure, print_figures
 
 PLAYING_S, LONGEST_TAKE_S = 180.0, 45.0

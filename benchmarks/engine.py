@@ -10,11 +10,12 @@ from itertools import count
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from agogic.control.settings import Settings
 from agogic.engine.performer import Performer, warm_up
 from agogic.midi.events import CLOCK as TICK
-from agogic.midi.events import NOTE_OFF, NOTE_ON, START, Event
+from agogic.midi.events import Event
+from agogic.midi.messages import NOTE_OFF, NOTE_ON, START
 from agogic.predictive.catalog import load_models
+from agogic.settings.declarations import Settings
 from figures import Figure, print_figures
 
 _SETTINGS = Settings(seed=0)

@@ -22,7 +22,7 @@ from agogic.midi.smf_track import TIME_SIGNATURE, Track
 from agogic.midi.song import Note, Song, note_messages, read_song
 from agogic.tonality.chart import Chart, chart_song
 from agogic.tonality.spelling import Key
-from agogic.training import match_files, pop909
+from agogic.training.corpora import match_files, pop909
 from figures import Figure, print_figures
 
 TICKS_PER_QUARTER = 960

@@ -4,12 +4,12 @@ import sys
 from pathlib import Path
 from statistics import mean
 
-from agogic.control.settings import Settings
 from agogic.predictive.catalog import load_model
-from agogic.training.curves import correlation
-from agogic.training.reading import read_corpora
-from agogic.training.rendition import Conditions
-from agogic.training.scoring import score_model
+from agogic.settings.declarations import Settings
+from agogic.training.corpora.reading import read_corpora
+from agogic.training.dataset.curves import correlation
+from agogic.training.evaluate.playback import Conditions
+from agogic.training.evaluate.scoring import score_model
 from figures import Figure, print_figures
 
 _LEAST_LEAD = 0.05

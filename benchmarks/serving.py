@@ -10,11 +10,11 @@ from time import perf_counter
 
 import psutil
 
-from agogic.control.settings import Settings
+from agogic.live.service import Service
 from agogic.midi.song import Note, note_messages
 from agogic.ports.handle import Loopback
 from agogic.ports.wire import PortOptions
-from agogic.service import Service
+from agogic.settings.declarations import Settings
 from figures import Figure, print_figures
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

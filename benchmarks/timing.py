@@ -17,10 +17,10 @@ from time import perf_counter
 
 import mido
 
-from agogic.control.profiles import resolve_settings
+from agogic.live.service import Service
 from agogic.ports.handle import Loopback
 from agogic.ports.wire import PortOptions, Timed
-from agogic.service import Service
+from agogic.settings.profiles import resolve_settings
 from figures import Figure, print_figures
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

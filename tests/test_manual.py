@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agogic import rondo
+from agogic.cli import demo_score
 from agogic.midi.song import note_messages, read_song, write_song
 from support.corpora import drum_notes, write_take
 from support.serving import run_agogic
@@ -45,7 +45,9 @@ def is_a_performance_of(flat, played):
 
 def test_the_readmes_first_examples():
     flat = Path("agogic-demo/flat.mid")
-    write_song(flat, note_messages(rondo.notes()), quarter_s=rondo.QUARTER_S, meter=rondo.METER)
+    write_song(
+        flat, note_messages(demo_score.notes()), quarter_s=demo_score.QUARTER_S, meter=demo_score.METER
+    )
     shown = "".join(map(run, example("README.md", "Use").splitlines()))
     performances = ["played.mid", "free-1.mid", "free-2.mid", "free-3.mid"]
     assert all(is_a_performance_of(flat, name) for name in performances)

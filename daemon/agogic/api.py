@@ -1,6 +1,5 @@
 """agogic from Python, on mido messages. Settings are keywords, named as in a profile."""
 
-import heapq
 import io
 import math
 import os
@@ -13,17 +12,18 @@ from pathlib import Path
 import mido
 from threadpoolctl import ThreadpoolController
 
-from agogic.control.profiles import resolve_settings
-from agogic.control.settings import Settings
-from agogic.control.tables import check_settings
-from agogic.control.values import declared
 from agogic.engine.performer import Performer, warm_up
 from agogic.errors import AgogicError, InputError
+from agogic.files.plan import Job, Outputs, check_midi_name, check_nothing_is_lost
+from agogic.files.render import Rendering, render, render_file
 from agogic.midi.events import Answer, Event
+from agogic.midi.revisions import RevisionQueue
 from agogic.midi.smf import decode, encode
 from agogic.predictive.catalog import load_models
-from agogic.render import Rendering, render, render_file
-from agogic.render_plan import Job, Outputs, check_midi_name, check_nothing_is_lost
+from agogic.settings.declarations import Settings
+from agogic.settings.profiles import resolve_settings
+from agogic.settings.tables import check_settings
+from agogic.settings.values import declared
 
 __all__ = ["AgogicError", "AgogicWarning", "InputError", "Stream", "perform", "perform_file"]
 
@@ -81,8 +81,7 @@ class Stream:
         self._latency_s = resolved.latency_ms / 1000
         self._now_s = -math.inf
         self._fed = 0
-        self._waiting: dict[int, Answer] = {}  # by serial
-        self._schedule: list[tuple[float, int]] = []  # a heap; a revised answer leaves a stale entry in it
+        self._waiting = RevisionQueue[Answer]()
 
     @property
     def settings(self) -> Settings:
@@ -91,8 +90,7 @@ class Stream:
     @property
     def next_poll_s(self) -> float:
         """The time by which `poll` should next be called; `math.inf` if nothing is waiting."""
-        next_message_s = self._schedule[0][0] + self._latency_s if self._schedule else math.inf
-        return min(next_message_s, self._performer.next_decision_s)
+        return min(self._waiting.next_s + self._latency_s, self._performer.next_decision_s)
 
     def feed(self, message: mido.Message, time_s: float) -> None:
         """Takes a message that arrived at `time_s`. Meta messages, which no port carries, are ignored."""
@@ -136,12 +134,10 @@ class Stream:
         for notice in self._performer.take_notices():
             warnings.warn(notice, AgogicWarning, stacklevel=3)
         for answer in answers:
-            self._waiting[answer.serial] = answer
-            heapq.heappush(self._schedule, (answer.time_s, answer.serial))
+            self._waiting.put(answer.serial, answer.time_s, answer.serial, answer)
         messages = []
-        while self._schedule and self._schedule[0][0] + self._latency_s <= until_s:
-            time_s, serial = heapq.heappop(self._schedule)
-            is_current = serial in self._waiting and self._waiting[serial].time_s == time_s
-            if is_current and (data := self._waiting.pop(serial).data):
-                messages.append(mido.Message.from_bytes(data, time=time_s + self._latency_s))
+        while self._waiting and self._waiting.next_s + self._latency_s <= until_s:
+            answer = self._waiting.pop()
+            if answer.data:
+                messages.append(mido.Message.from_bytes(answer.data, time=answer.time_s + self._latency_s))
         return messages

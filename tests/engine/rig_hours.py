@@ -9,10 +9,10 @@ from itertools import count
 
 import psutil
 import pytest
+from agogic.ports.output import Output, is_note_on, key_of
 
 from agogic.engine.performer import Performer
 from agogic.midi.events import Event
-from agogic.ports.ledger import Ledger, is_note_on, key_of
 from support.music import CONTINUE, KIT, START, STOP, control, groove, later, note, position, ticks
 from support.playing import SEEDED, on_channel, shipped_models
 
@@ -39,7 +39,7 @@ def test_eight_hours_lose_no_note_and_gain_no_memory():
     chance, ids, order = random.Random(0), count(), count()
     performer = Performer(on_channel(2, model="pop"), shipped_models())
     performer.feed(Event(0, START, next(ids)))
-    coming, waiting, sounding = [], {}, Ledger()
+    coming, waiting, sounding = [], {}, Output()
     unheard, memory_mb, objects = Counter(), [], []
 
     def hear(answers, until_s):

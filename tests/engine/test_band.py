@@ -7,7 +7,7 @@ from statistics import mean, pstdev
 import numpy as np
 import pytest
 
-from agogic.control.profiles import resolve_settings
+from agogic.settings.profiles import resolve_settings
 from support.music import HAT, KICK, KIT, SNARE, START, groove, later, line, note, ticks, turca
 from support.playing import SEEDED, on_channel, play, shipped_models
 from support.promises import keeps_its_promises

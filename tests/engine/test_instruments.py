@@ -4,7 +4,7 @@ from statistics import pstdev
 
 import pytest
 
-from agogic.control.profiles import resolve_settings
+from agogic.settings.profiles import resolve_settings
 from support.music import control, later, line, note, off, on, turca, waltz
 from support.playing import SEEDED, agreement, on_channel, play
 from support.promises import keeps_its_promises

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from agogic.control.settings import ChannelSettings, Settings
 from agogic.midi.events import CLOCK_PORT
-from agogic.ports.ledger import is_note_on
+from agogic.midi.messages import is_note_on
+from agogic.settings.declarations import ChannelSettings, Settings
 from support import promises
 from support.music import CONTINUE, START, STOP, TICK, control, groove, off, on, position, turca, waltz
 from support.playing import play

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from agogic.engine.ledger import Ledger
-from agogic.engine.note import Note
+from agogic.engine.note import InputNote
+from agogic.engine.output import Output
 from agogic.engine.pedal import Pedal
 from agogic.engine.routing import Router
 from agogic.engine.timeline import Timeline
@@ -15,12 +15,14 @@ from support.playing import SEEDED, play, shipped_models
 
 def overlap_after_pedal_s(chord_s, shift_s):
     """How long a legato note, written to end at a change of pedal, is still held once that is down again."""
-    route, ledger, timeline = Router(SEEDED, shipped_models()).route(0, 0), Ledger(), Timeline()
-    pedal = Pedal(route.channel, ledger, timeline)
-    old = Note(Event(0, on(60), 0), route, 64, 0, plain=False, end_s=chord_s, off=Event(chord_s, off(60), 1))
-    ledger.strike(old, 0, 0, 64)
+    route, output, timeline = Router(SEEDED, shipped_models()).route(0, 0), Output(), Timeline()
+    pedal = Pedal(route.channel, output, timeline)
+    old = InputNote(
+        Event(0, on(60), 0), route, 64, 0, plain=False, end_s=chord_s, off=Event(chord_s, off(60), 1)
+    )
+    output.strike(old, 0, 0, 64)
     pedal.chord(0, 0, 1, False, 0)
-    ledger.release(old, chord_s + shift_s + 0.12)
+    output.release(old, chord_s + shift_s + 0.12)
     pedal.chord(chord_s, chord_s + shift_s, 1, True, 2)
     [(place_s, *_, press, subject)] = timeline.entries
     press(place_s, subject)

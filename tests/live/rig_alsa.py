@@ -6,7 +6,7 @@ import time
 import pytest
 import rtmidi
 
-from agogic import rondo
+from agogic.cli import demo_score
 from agogic.midi.song import note_messages
 from support.serving import Daemon, cpu_share, left_down, scale, strikes, struck_keys
 from support.waiting import wait_until
@@ -83,7 +83,7 @@ def synth(daemon):
 
 
 def test_a_piece_is_performed(keys, synth):
-    heard = synth.assert_gets(keys, note_messages(rondo.notes()))
+    heard = synth.assert_gets(keys, note_messages(demo_score.notes()))
     assert len({data[2] for _, data in strikes(heard)}) > 10
 
 

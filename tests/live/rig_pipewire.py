@@ -7,7 +7,7 @@ from collections import Counter
 import jack
 import pytest
 
-from agogic import rondo
+from agogic.cli import demo_score
 from agogic.midi.song import note_messages
 from support.jack_deck import Player, Recorder
 from support.serving import Daemon, left_down, scale, strikes, struck_keys
@@ -51,7 +51,7 @@ def server(tmp_path, monkeypatch):
 
 
 def test_a_piece_is_performed_and_a_signal_leaves_nothing_sounding(server):
-    music = note_messages(rondo.notes())
+    music = note_messages(demo_score.notes())
     with (
         Player(server) as player,
         Recorder(server) as recorder,

@@ -3,7 +3,7 @@ from operator import attrgetter
 
 import pytest
 
-from agogic import rondo
+from agogic.cli import demo_score
 from agogic.midi.song import note_messages, read_song, write_song
 from support.broker import Mosquitto
 from support.jackd import RATE
@@ -21,7 +21,7 @@ def test_a_score_comes_back_performed_while_mqtt_changes_temperature_and_model(s
     studio.serve("--mqtt", broker.url, "--temperature", 0)
     observer = studio.enter(broker.observer())
     observer.wait_for_state(temperature=0, model="piano")
-    music = note_messages(note for note in rondo.notes() if note.onset_s < 5)
+    music = note_messages(note for note in demo_score.notes() if note.onset_s < 5)
     zero_s = studio.player.play(music)
 
     studio.player.wait_for(zero_s + 1)
@@ -41,8 +41,8 @@ def test_a_score_comes_back_performed_while_mqtt_changes_temperature_and_model(s
 def test_serve_plays_what_render_writes(studio, tmp_path):
     flat, rendered, live = (tmp_path / f"{name}.mid" for name in ("flat", "rendered", "live"))
     flags = ("--latency-ms", 500, "--seed", 7, "--meter", "2/4", "--temperature", 1)
-    music = note_messages(rondo.notes())
-    write_song(flat, music, meter=rondo.METER)
+    music = note_messages(demo_score.notes())
+    write_song(flat, music, meter=demo_score.METER)
     assert run_agogic("render", flat, "-o", rendered, *flags).returncode == 0
     studio.serve(*flags)
     clock = [(0.0, b"\xfa")] + [(index / 48, b"\xf8") for index in range(48 * 10)]

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pytest
 
-from agogic import service as service_module
-from agogic.control.settings import Settings
 from agogic.errors import InputError
+from agogic.live import service as service_module
+from agogic.live.service import Service
 from agogic.ports.handle import Loopback
 from agogic.ports.timed import BURST_EVENTS, EVENTS_A_SECOND
 from agogic.ports.wire import PortOptions
-from agogic.service import Service
+from agogic.settings.declarations import Settings
 from support.serving import left_down, scale, strikes, struck_keys
 
 

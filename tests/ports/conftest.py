@@ -3,9 +3,9 @@ from heapq import heappop, heappush
 
 import pytest
 
-from agogic.control.settings import Settings
 from agogic.ports.relay import Relay
 from agogic.ports.wire import Link, Start
+from agogic.settings.declarations import Settings
 
 PERIOD_S = 0.005
 
@@ -14,7 +14,7 @@ class Bench:
     """The real relay and the real engine, on a simulated clock and cables."""
 
     def __init__(self, settings):
-        from agogic.driver import Driver
+        from agogic.live.driver import Driver
         from agogic.predictive.catalog import load_models
 
         self.driver = Driver(settings, load_models(settings), PERIOD_S)

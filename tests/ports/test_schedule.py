@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from agogic.ports.ledger import Ledger
+from agogic.ports.held_keys import HeldKeys
 from agogic.ports.schedule import Schedule
 
 ON, OFF = bytes.fromhex("903c40"), bytes.fromhex("803c00")
@@ -15,7 +15,7 @@ PROGRAM, ALL_NOTES_OFF = bytes.fromhex("c005"), bytes.fromhex("b07b00")
 
 @pytest.fixture
 def schedule():
-    return Schedule(0.5, Ledger())
+    return Schedule(0.5, HeldKeys())
 
 
 def given(schedule, *inputs):

@@ -1,6 +1,6 @@
 """Short scores, as lists of (time_s, bytes). Channels count from 0."""
 
-from agogic import rondo
+from agogic.cli import demo_score
 
 START, CONTINUE, STOP, TICK = b"\xfa", b"\xfb", b"\xfc", b"\xf8"
 KIT = 9
@@ -50,7 +50,7 @@ def turca(times=1, channel=0, early_off_s=0.0, velocity=64):
     return [
         message
         for turn in range(times)
-        for each in rondo.notes()
+        for each in demo_score.notes()
         for message in note(
             9 * turn + each.onset_s, each.end_s - each.onset_s - early_off_s, each.pitch, velocity, channel
         )

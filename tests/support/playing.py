@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from agogic.control.settings import ChannelSettings, Settings
 from agogic.engine.budget import OFFLINE_BUDGET
 from agogic.engine.performer import Performer
 from agogic.midi.events import CLOCK_PORT, Event
-from agogic.ports.ledger import controller_of, is_note, is_note_on, key_of
+from agogic.midi.messages import controller_of, is_note, is_note_on, key_of
 from agogic.predictive.catalog import load_model
+from agogic.settings.declarations import ChannelSettings, Settings
 
 SEEDED = Settings(seed=0)
 

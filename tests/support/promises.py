@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from agogic.engine.budget import OFFLINE_BUDGET
 from agogic.midi.events import CLOCK_PORT
-from agogic.ports.ledger import controller_of, is_note, is_note_on, key_of
+from agogic.midi.messages import controller_of, is_note, is_note_on, key_of
 
 _ROUNDING_S = 1e-6
 _TIMEKEEPING = (0xF1, 0xF8, 0xFE)

@@ -6,5 +6,5 @@ def _own_cache(tmp_path_factory):
     """Keeps synthetic corpora out of the user's cache."""
     folder = tmp_path_factory.mktemp("cache")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("agogic.training.reading.user_cache_folder", lambda: folder)
+        patch.setattr("agogic.training.corpora.reading.user_cache_folder", lambda: folder)
         yield

@@ -9,9 +9,9 @@ from agogic.errors import InputError
 from agogic.predictive.catalog import load_model
 from agogic.predictive.linear import LinearPredictor
 from agogic.predictive.manifest import TargetFit
-from agogic.training.examples import Lesson
-from agogic.training.likelihood import score_distribution
-from agogic.training.reading import read_corpora
+from agogic.training.corpora.reading import read_corpora
+from agogic.training.dataset.examples import LabelledPiece
+from agogic.training.evaluate.likelihood import score_distribution
 from support.commands import agogic
 from support.corpora import keyboard_notes, write_aligned, write_groove, write_take
 
@@ -164,7 +164,7 @@ def test_likelihood_and_coverage_are_those_of_the_stated_gaussian(data):
         manifest=replace(piano.manifest, targets={"velocity": fit}),
         predictor=LinearPredictor(nothing, units - 1, 1),
     )
-    distances = np.concatenate([Lesson(piece).observed[:, :, 0].ravel() for piece in pieces]) - 0.2
+    distances = np.concatenate([LabelledPiece(piece).observed[:, :, 0].ravel() for piece in pieces]) - 0.2
     score = score_distribution(model, pieces, 0.4, gaussian=False)["velocity"]
     assert score.coverage == pytest.approx(np.mean(np.abs(distances) <= 1.644854))
     assert score.log_likelihood == pytest.approx(

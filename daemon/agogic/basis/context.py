@@ -21,7 +21,7 @@ from agogic.basis.family import (
     log_time,
     seen_end,
 )
-from agogic.compiled import compiled
+from agogic.system.compiled import compiled
 
 _BEHIND_S = (0.25, 1.0, 4.0, 16.0, 64.0)
 _AHEAD_S = (0.25, 1.0, 4.0)

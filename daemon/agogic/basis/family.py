@@ -21,7 +21,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from agogic.compiled import compiled
+from agogic.system.compiled import compiled
 
 Table: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int64]

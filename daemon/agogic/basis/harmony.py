@@ -13,7 +13,7 @@ import numpy as np
 
 from agogic.basis.family import HORIZON, ONSET, PITCH, Family, Features, Indices, Table, chord_is_seen
 from agogic.basis.key_chord_note import STATES, shipped_parameters
-from agogic.compiled import compiled
+from agogic.system.compiled import compiled
 
 CHORD_LIFE_S = 1.2
 KEY_LIFE_S = 60.0

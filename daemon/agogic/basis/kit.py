@@ -21,7 +21,7 @@ from agogic.basis.family import (
     each,
     log_time,
 )
-from agogic.compiled import compiled
+from agogic.system.compiled import compiled
 
 # Hand percussion has no data of its own, so it stands in for the drum that has the same job.
 _PIECES = {

@@ -16,7 +16,7 @@ from agogic.basis.family import (
     Table,
     seen_end,
 )
-from agogic.compiled import compiled
+from agogic.system.compiled import compiled
 
 _FUNCTIONS = (
     *("known", "on_bar", "on_half_bar", "on_beat", "on_half_beat", "on_third_of_beat", "on_quarter_of_beat"),

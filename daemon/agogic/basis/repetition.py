@@ -18,7 +18,7 @@ from agogic.basis.family import (
     interval,
     log_time,
 )
-from agogic.compiled import compiled
+from agogic.system.compiled import compiled
 
 _LAGS = (1, 2, 3, 4, 6, 8, 12)
 _LAG_COUNT = len(_LAGS)

@@ -18,7 +18,7 @@ from agogic.basis.family import (
     log_time,
     seen_end,
 )
-from agogic.compiled import compiled
+from agogic.system.compiled import compiled
 
 _DEPTH = 4
 _CHORD = "{}_found {}_gap {}_size {}_longest {}_top {}_bottom"

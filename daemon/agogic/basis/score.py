@@ -19,8 +19,8 @@ from agogic.basis.family import (
     Table,
 )
 from agogic.basis.registry import Basis
-from agogic.compiled import compiled
 from agogic.midi.metre import Place
+from agogic.system.compiled import compiled
 
 NO_PLACE = Place(0.0, 0, 0.0, 0.0, 0.0)
 _CONTEXT_COLUMNS = 1 + len(NO_PLACE)

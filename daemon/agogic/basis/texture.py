@@ -22,7 +22,7 @@ from agogic.basis.family import (
     log_time,
     seen_end,
 )
-from agogic.compiled import compiled
+from agogic.system.compiled import compiled
 
 _FUNCTIONS = (
     *("pitch", "pitch_squared", "length", "length_known", "length_below_longest", "length_above_shortest"),

@@ -18,7 +18,7 @@ from agogic.basis.family import (
     log_time,
     seen_end,
 )
-from agogic.compiled import compiled
+from agogic.system.compiled import compiled
 
 _STEPS = 3
 _LINK = "{}_found {}_interval {}_distance {}_repeat {}_gap {}_length {}_is_top"

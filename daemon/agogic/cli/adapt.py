@@ -26,7 +26,7 @@ def command(name: str, takes: tuple[Path, ...], output: Path, overwrite: bool) -
     """
     from agogic.predictive.catalog import find_model, load_model
     from agogic.training import card, pipeline
-    from agogic.training.reading import read_corpora
+    from agogic.training.corpora.reading import read_corpora
 
     model = load_model(name)
     with reporting() as report:

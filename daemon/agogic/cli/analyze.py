@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from agogic.control.values import declared
+from agogic.settings.values import declared
 
 
 @click.command("analyze")

@@ -7,8 +7,8 @@ from secrets import randbelow
 import click
 
 from agogic.errors import InputError
+from agogic.files.plan import check_midi_name
 from agogic.midi.metre import Meter
-from agogic.render_plan import check_midi_name
 from agogic.tonality.spelling import Key
 
 _METERS = {"3/4": Meter(3, 4), "4/4": Meter(4, 4)}

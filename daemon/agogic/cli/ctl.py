@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import click
 
 from agogic.cli.options import NumberRange, broker_options
-from agogic.control.remote import LOOPBACK, Broker, check_name, default_port
-from agogic.control.values import find_setting, spell
 from agogic.errors import InputError
+from agogic.mqtt.remote import LOOPBACK, Broker, check_name, default_port
+from agogic.settings.values import find_setting, spell
 
 if TYPE_CHECKING:
-    from agogic.control.client import Daemons
+    from agogic.mqtt.client import Daemons
 
 # Each action's words, and how many it may be given.
 _ACTIONS = {
@@ -59,8 +59,8 @@ def command(
 
     Without --mqtt it uses the broker on this machine, such as that of `agogic serve --mqtt embedded`.
     """
-    from agogic.control.client import Daemons
-    from agogic.control.steered import run
+    from agogic.cli.steered import run
+    from agogic.mqtt.client import Daemons
 
     usage, counts = _ACTIONS[action]
     if unknown := [word for word in words if word.startswith("--")]:
@@ -106,7 +106,7 @@ def _get(daemons: "Daemons", names: list[str], setting: str | None, as_json: boo
 
 
 def _list(daemons: "Daemons", as_json: bool) -> None:
-    from agogic.control.topics import OFFLINE, ONLINE
+    from agogic.mqtt.topics import OFFLINE, ONLINE
 
     rows = [
         {"name": name, "status": ONLINE if daemon.online else OFFLINE}
@@ -128,7 +128,7 @@ async def _watch(daemons: "Daemons", names: list[str]) -> None:
     from rich.console import Console
     from rich.live import Live
 
-    from agogic.control.watch import View
+    from agogic.cli.watch import View
 
     console = Console()
     if len(names) > 1:

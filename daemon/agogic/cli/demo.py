@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from agogic.cli.options import settings_options
-from agogic.control.profiles import resolve_settings
 from agogic.errors import AgogicError
-from agogic.logs import printable, start_logging
+from agogic.settings.profiles import resolve_settings
+from agogic.system.logs import printable, start_logging
 
 
 @click.command("demo")
@@ -26,27 +26,33 @@ from agogic.logs import printable, start_logging
 @settings_options
 def command(folder: Path, flags: dict[str, object]) -> None:
     """Play some Mozart through the daemon; needs no MIDI system."""
-    from agogic import demo, rondo
-    from agogic.control.steered import run
+    from agogic.cli import demo_score, demo_stream
+    from agogic.cli.steered import run
     from agogic.midi.song import note_messages, read_song, write_song
 
     settings = resolve_settings(flags)
-    settings = replace(settings, meter=settings.meter or rondo.METER)
+    settings = replace(settings, meter=settings.meter or demo_score.METER)
     start_logging(logging.WARNING)
     folder.mkdir(parents=True, exist_ok=True)
-    music = note_messages(rondo.notes())
+    music = note_messages(demo_score.notes())
     _say(
-        f"Streaming {rondo.TITLE} through the daemon, model {settings.model}: {music[-1][0]:.0f} s of music."
+        f"Streaming {demo_score.TITLE} through the daemon, model {settings.model}: "
+        f"{music[-1][0]:.0f} s of music."
     )
     _say("(A first run also compiles the engine, which takes a little longer.)")
-    heard, metrics = run(demo.stream(music, settings))
+    heard, metrics = run(demo_stream.stream(music, settings))
 
     flat, performed = folder / "flat.mid", folder / "performed.mid"
     for path, messages in ((flat, music), (performed, heard)):
         write_song(
-            path, messages, quarter_s=rondo.QUARTER_S, meter=rondo.METER, key=rondo.KEY, name=rondo.TITLE
+            path,
+            messages,
+            quarter_s=demo_score.QUARTER_S,
+            meter=demo_score.METER,
+            key=demo_score.KEY,
+            name=demo_score.TITLE,
         )
-    _say("", *demo.describe(read_song(flat), read_song(performed)), "")
+    _say("", *demo_stream.describe(read_song(flat), read_song(performed)), "")
     if metrics.fallbacks:
         _say(f"The machine was busy, so {metrics.fallbacks} messages went out plain rather than late.")
     _say(f"Wrote {flat} and {performed}")
@@ -54,8 +60,8 @@ def command(folder: Path, flags: dict[str, object]) -> None:
 
 
 def _draw_and_record(flat: Path, performed: Path) -> None:
-    from agogic.audio import write_audio
-    from agogic.plot import plot_comparison
+    from agogic.files.audio import write_audio
+    from agogic.files.plot import plot_comparison
 
     picture = flat.with_name("comparison.png")
     plot_comparison(flat, performed, picture)

@@ -6,10 +6,10 @@ import click
 
 from agogic.cli.options import broker_options, settings_options
 from agogic.cli.port_options import backend_option
-from agogic.control.profiles import resolve_settings
-from agogic.control.remote import Broker
-from agogic.control.settings import Settings
-from agogic.logs import printable, start_logging
+from agogic.mqtt.remote import Broker
+from agogic.settings.declarations import Settings
+from agogic.settings.profiles import resolve_settings
+from agogic.system.logs import printable, start_logging
 
 _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 
@@ -23,7 +23,7 @@ def command(backend: str, broker: Broker | None, flags: dict[str, object]) -> No
 
     Give it the flags that you give `serve`. It exits with status 1 if anything fails.
     """
-    from agogic.control.steered import run
+    from agogic.cli.steered import run
 
     settings = resolve_settings(flags)
     start_logging(logging.ERROR)
@@ -34,7 +34,7 @@ def command(backend: str, broker: Broker | None, flags: dict[str, object]) -> No
 
 
 async def _report(settings: Settings, backend: str, broker: Broker | None) -> bool:
-    from agogic.checkup import examine
+    from agogic.cli.doctor_checks import examine
 
     failed = False
     async for verdict, subject, text in examine(settings, backend, broker):

@@ -42,13 +42,13 @@ def command(
     It plays each flat score as `render` would, with the same settings. The seed is 0 unless given.
     Likelihood and coverage are of the clean score: --gate, --jitter-ms and --no-clock change only the curves.
     """
-    from agogic.control.profiles import resolve_settings
     from agogic.engine.budget import OFFLINE_BUDGET, Budget
     from agogic.predictive.catalog import load_model
-    from agogic.training.likelihood import sample_sizes, score_distribution
-    from agogic.training.reading import read_corpora
-    from agogic.training.rendition import Conditions
-    from agogic.training.scoring import score_model
+    from agogic.settings.profiles import resolve_settings
+    from agogic.training.corpora.reading import read_corpora
+    from agogic.training.evaluate.likelihood import sample_sizes, score_distribution
+    from agogic.training.evaluate.playback import Conditions
+    from agogic.training.evaluate.scoring import score_model
 
     if "model" in flags:
         raise InputError("evaluate takes its model as the first argument; leave out --model")

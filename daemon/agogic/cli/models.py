@@ -6,7 +6,7 @@ from dataclasses import asdict
 import click
 
 from agogic.errors import InputError
-from agogic.logs import printable
+from agogic.system.logs import printable
 
 
 @click.command()

@@ -9,16 +9,9 @@ from typing import Any
 
 import click
 
-from agogic.control.remote import (
-    DEFAULT_NAME,
-    EVERY_DAEMON,
-    PASSWORD_VARIABLE,
-    Remote,
-    check_name,
-    find_broker,
-)
-from agogic.control.values import Setting, declared, spell
 from agogic.errors import InputError
+from agogic.mqtt.remote import DEFAULT_NAME, EVERY_DAEMON, PASSWORD_VARIABLE, Remote, check_name, find_broker
+from agogic.settings.values import Setting, declared, spell
 
 Command = Callable[..., Any]
 
@@ -92,7 +85,7 @@ def remote_options(command: Command) -> Command:
             for level in home_assistant.split("/"):
                 check_name(level, "--home-assistant")
         if broker:
-            import_module("agogic.control.mqtt")  # now, since it would stall the loop once the ports are open
+            import_module("agogic.mqtt.link")  # now, since it would stall the loop once the ports are open
         return command(*args, remote=Remote(check_name(name), broker, home_assistant), **options)
 
     return _with_options(

@@ -3,7 +3,7 @@
 import click
 
 from agogic.cli.port_options import backend_option
-from agogic.logs import printable
+from agogic.system.logs import printable
 
 
 @click.command("ports")

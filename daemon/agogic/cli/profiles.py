@@ -2,10 +2,10 @@
 
 import click
 
-from agogic.control.profiles import list_profiles, load_profile, resolve_settings, user_profiles_folder
-from agogic.control.settings import ChannelSettings, Settings
-from agogic.control.values import as_json, declared, spell
 from agogic.errors import InputError
+from agogic.settings.declarations import ChannelSettings, Settings
+from agogic.settings.profiles import list_profiles, load_profile, resolve_settings, user_profiles_folder
+from agogic.settings.values import as_json, declared, spell
 
 
 @click.command()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from agogic.logs import printable
+from agogic.system.logs import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress

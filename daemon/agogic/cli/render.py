@@ -11,11 +11,11 @@ import click
 
 from agogic.cli.options import settings_options
 from agogic.cli.progress import Report, reporting
-from agogic.control.profiles import resolve_settings
-from agogic.control.settings import Settings
 from agogic.errors import AgogicError, InputError
+from agogic.files.plan import Job, Outputs, plan_jobs
 from agogic.midi.smf import MidiFile, read_file, write_file
-from agogic.render_plan import Job, Outputs, plan_jobs
+from agogic.settings.declarations import Settings
+from agogic.settings.profiles import resolve_settings
 
 if TYPE_CHECKING:
     from agogic.predictive.model import Model
@@ -84,11 +84,11 @@ def command(
     target = Path(output, source.name) if output.endswith(("/", os.sep)) and not is_folder else Path(output)
     jobs = plan_jobs(source, Outputs(target, plot, audio), takes, overwrite)
     if audio:
-        from agogic.audio import check_audio
+        from agogic.files.audio import check_audio
 
         check_audio(soundfont)
     with reporting(quiet) as report:
-        failures = _Run(settings, "latency_ms" in flags, plot_span, soundfont, report).run(jobs)
+        failures = _Batch(settings, "latency_ms" in flags, plot_span, soundfont, report).run(jobs)
         if is_folder:
             report.say(f"Rendered {len(jobs) - len(failures)} of {len(jobs)} files")
     if failures:
@@ -108,7 +108,7 @@ def _ready_models(settings: Settings) -> "dict[str, Model]":
 
 
 @dataclass
-class _Run:
+class _Batch:
     settings: Settings
     as_live: bool
     plot_span: tuple[float, float] | None
@@ -137,7 +137,7 @@ class _Run:
         return failures
 
     def _take(self, job: Job, file: MidiFile, take: int, done: int, total: int) -> None:
-        from agogic.render import render
+        from agogic.files.render import render
 
         def progress(share: float) -> None:
             self.report.progress(job.source.name, (done + share) / total)
@@ -151,8 +151,8 @@ class _Run:
         write_file(outputs.midi, rendering.file)
         self.report.say(f"{outputs.midi}: {rendering.notes} notes, seed {seed}")
         if outputs.plot:
+            from agogic.files.plot import draw_comparison, save_figure
             from agogic.midi.song import Song
-            from agogic.plot import draw_comparison, save_figure
 
             self.report.progress(outputs.plot.name, (done + 1) / total)
             save_figure(draw_comparison(Song.of(file), Song.of(rendering.file), self.plot_span), outputs.plot)
@@ -160,7 +160,7 @@ class _Run:
         if outputs.audio:
             from tempfile import TemporaryDirectory
 
-            from agogic.audio import write_audio
+            from agogic.files.audio import write_audio
 
             self.report.progress(outputs.audio.name, (done + 1) / total, lengthy=True)
             with TemporaryDirectory() as folder:

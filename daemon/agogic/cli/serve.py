@@ -11,13 +11,13 @@ import click
 
 from agogic.cli.options import remote_options, settings_options
 from agogic.cli.port_options import backend_option
-from agogic.control.profiles import resolve_settings
-from agogic.control.remote import Remote
-from agogic.control.settings import Settings
-from agogic.control.steered import run, steered
-from agogic.logs import start_logging
+from agogic.cli.steered import run, steered
+from agogic.live.service import Service
+from agogic.mqtt.remote import Remote
 from agogic.ports.wire import PortOptions
-from agogic.service import Service
+from agogic.settings.declarations import Settings
+from agogic.settings.profiles import resolve_settings
+from agogic.system.logs import start_logging
 
 _log = logging.getLogger(__name__)
 

@@ -50,8 +50,8 @@ def command(corpora: tuple[Path, ...], output: Path, overwrite: bool, **options:
     An interrupted run goes on where it stopped when the same command is given again.
     """
     from agogic.training import card, pipeline
-    from agogic.training.harmony import fit_folder
-    from agogic.training.reading import read_corpora
+    from agogic.training.corpora.reading import read_corpora
+    from agogic.training.fit.harmony import fit_folder
 
     card.claim_folder(output, overwrite)
     if options["kind"] == "harmony":

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from agogic.basis.family import CHORD_WINDOW_S
-from agogic.control.settings import Settings
+from agogic.settings.declarations import Settings
 
 _EARLIEST_S = 0.05  # more room for early notes costs more in look-ahead than it gains
 LATEST_S = 0.095  # just within the promise that no note starts 100 ms from its place

@@ -5,8 +5,6 @@ import math
 import numpy as np
 
 from agogic.basis.family import Indices, Table
-from agogic.compiled import compiled
-from agogic.control.settings import ChannelSettings, Settings
 from agogic.engine.budget import Budget
 from agogic.predictive.model import CENTRE, GAIN, Model
 from agogic.predictive.targets import (
@@ -19,6 +17,8 @@ from agogic.predictive.targets import (
     TIMING,
     VELOCITY,
 )
+from agogic.settings.declarations import ChannelSettings, Settings
+from agogic.system.compiled import compiled
 
 _WIDEST_OFFSET_S = 0.045
 _LIFT_THRESHOLD = 0.2  # a blurred harmony is worse than a needless change of pedal

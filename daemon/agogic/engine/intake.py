@@ -1,16 +1,20 @@
 """Reads the input: pairs note-offs with their notes, forms chords, and puts everything on the timeline."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
+from agogic.basis.chords import ChordGrouper
 from agogic.basis.family import CHORD_WINDOW_S
 from agogic.engine.channel import Channel
-from agogic.engine.note import Note
+from agogic.engine.note import InputNote
 from agogic.engine.part import Part
+from agogic.engine.placement import Placement
 from agogic.engine.routing import Route, Router
-from agogic.engine.stage import Stage
 from agogic.engine.timeline import AFTER_INPUT, BEFORE_INPUT, INPUT, Timeline
-from agogic.midi.events import CONTROL_CHANGE, ENDS_NOTES, SOFT_PEDAL, SOSTENUTO, SUSTAIN, Event
+from agogic.midi.events import Event
+from agogic.midi.messages import CONTROL_CHANGE, ENDS_NOTES, KIND_OF, PEDALS, SUSTAIN
 from agogic.midi.transport import SAME_MOMENT_S
 
 _LONGEST_OVERLAP_S = 0.12
@@ -23,47 +27,61 @@ _STEADY_WARNING_S = 0.5
 _INSTANT_S = 1e-7
 
 
+@dataclass(slots=True)
+class _ChannelInput:
+    """One channel's input, up to the last event fed."""
+
+    held: dict[int, list[InputNote]] = field(default_factory=dict)  # by pitch, oldest first
+    pedals: dict[int, Event] = field(default_factory=dict)  # by controller, those that are down
+    controlled_s: float = -math.inf  # the last controller's place in the timeline
+
+
 class Intake:
     def __init__(
-        self, router: Router, timeline: Timeline, stage: Stage, notice: Callable[[str], None]
+        self, router: Router, timeline: Timeline, placement: Placement, notice: Callable[[str], None]
     ) -> None:
         self.parts: dict[Channel, Part] = {}
-        self._router, self._timeline, self._stage, self._notice = router, timeline, stage, notice
-        self._chord_s = self._chord_closes_s = -math.inf
+        self._router, self._timeline, self._placement, self._notice = router, timeline, placement, notice
+        self._inputs: defaultdict[Channel, _ChannelInput] = defaultdict(_ChannelInput)
+        self._chords = ChordGrouper()
         self._system_s = self._steady_s = -math.inf
 
+    @property
+    def last_held_onset_s(self) -> float:
+        held = (voices for state in self._inputs.values() for voices in state.held.values())
+        return max((note.on.time_s for voices in held for note in voices), default=-math.inf)
+
     def note_on(self, event: Event, route: Route, overloaded: bool) -> None:
-        time_s, (_, pitch, velocity), stage = event.time_s, event.data, self._stage
+        time_s, (_, pitch, velocity), placement = event.time_s, event.data, self._placement
         plain = route.plain or overloaded
         if pitch in route.switches and not plain:
-            note = Note(event, route, velocity, time_s, plain, switch=True)
+            note = InputNote(event, route, velocity, time_s, plain, switch=True)
             self._timeline.add(
-                self._switch_place(route.channel, time_s), event.id, INPUT, stage.strike_switch, note
+                self._switch_place(route.channel, time_s), event.id, INPUT, placement.strike_switch, note
             )
         else:
-            if time_s >= self._chord_closes_s and time_s > self._chord_s:
-                self._chord_s = time_s
-                self._chord_closes_s = time_s + min(CHORD_WINDOW_S, stage.budget.look_ahead_s)
-            note = Note(event, route, velocity, self._chord_s, plain)
+            chord_s = self._chords.add(time_s, min(CHORD_WINDOW_S, placement.budget.look_ahead_s))
+            note = InputNote(event, route, velocity, chord_s, plain)
             if plain or route.drums:
                 self._announce_steady(note)
-            if route.model is not None and not plain and time_s < self._chord_closes_s:
+            if route.model is not None and not plain and time_s < self._chords.closes_s:
                 (self.parts.get(route.master) or self._new_part(route.master)).add(note)
             if route.slow_keys and not plain:
-                ahead_s = min(route.instrument.restrike_gap_ms / 1000, stage.budget.look_ahead_s)
-                place_s = max(time_s - ahead_s, route.channel.controlled_s, self._system_s)
-                self._timeline.add(place_s, event.id, INPUT, stage.clear_key, note)
-            self._timeline.add(time_s, event.id, INPUT, stage.strike, note)
-        voices = route.channel.held.get(pitch)
+                ahead_s = min(route.instrument.restrike_gap_ms / 1000, placement.budget.look_ahead_s)
+                place_s = max(time_s - ahead_s, self._inputs[route.channel].controlled_s, self._system_s)
+                self._timeline.add(place_s, event.id, INPUT, placement.clear_key, note)
+            self._timeline.add(time_s, event.id, INPUT, placement.strike, note)
+        held = self._inputs[route.channel].held
+        voices = held.get(pitch)
         if voices is None:
-            route.channel.held[pitch] = [note]
+            held[pitch] = [note]
         else:
             voices.append(note)
             if len(voices) > _MOST_VOICES_ON_A_KEY:
                 self._end(voices.pop(0), event, time_s, forced=True)
 
     def note_off(self, event: Event, route: Route) -> None:
-        held, pitch, time_s = route.channel.held, event.data[1], event.time_s
+        held, pitch, time_s = self._inputs[route.channel].held, event.data[1], event.time_s
         voices = held.get(pitch)
         while voices and voices[0].expires_s < time_s:
             del voices[0]
@@ -90,55 +108,57 @@ class Intake:
     def control(self, event: Event, route: Route) -> None:
         data, time_s, channel = event.data, event.time_s, route.channel
         self._router.observe(channel, data)
-        if data[0] & 0xF0 == CONTROL_CHANGE:
+        if KIND_OF[data[0]] == CONTROL_CHANGE:
             if data[1] in ENDS_NOTES:
                 for governed in route.governed:
                     self.end_notes(governed, event, time_s, time_s)
                 if route.master is channel and channel in self.parts:
                     self.parts[channel].jump(time_s, time_s)
-            elif data[1] in (SUSTAIN, SOSTENUTO, SOFT_PEDAL):
+            elif data[1] in PEDALS:
                 self._pedal_moves(event, route)
         self._place_control(event, route, INPUT)
 
     def system(self, event: Event) -> None:
         self._system_s = event.time_s
-        self._stage.system_messages_s.append(event.time_s)
-        self._timeline.add(self._system_s, event.id, INPUT, self._stage.system, event)
+        self._placement.system_messages_s.append(event.time_s)
+        self._timeline.add(self._system_s, event.id, INPUT, self._placement.system, event)
 
     def jump(self, time_s: float, event: Event) -> None:
         for part in self.parts.values():
             part.jump(time_s, event.time_s)
-        place_s = max(time_s - SAME_MOMENT_S, event.time_s - self._stage.budget.look_ahead_s)
-        self._timeline.add(place_s, event.id, BEFORE_INPUT, self._stage.jump, event)
+        place_s = max(time_s - SAME_MOMENT_S, event.time_s - self._placement.budget.look_ahead_s)
+        self._timeline.add(place_s, event.id, BEFORE_INPUT, self._placement.jump, event)
 
     def silence(self, cause: Event | None, time_s: float, begun_by_s: float) -> None:
         """Releases, at `time_s`, the notes and pedals that went down by `begun_by_s` on the cause's port."""
         for channel in list(self._router.channels.values()):
-            if not (channel.held or channel.pedals) or (cause and cause.port != channel.port):
+            state = self._inputs[channel]
+            if not (state.held or state.pedals) or (cause and cause.port != channel.port):
                 continue
             self.end_notes(channel, cause, time_s, begun_by_s)
             route = self._router.route(channel.port, channel.number)
-            for number, pressed in list(channel.pedals.items()):
+            for number, pressed in list(state.pedals.items()):
                 if pressed.time_s <= begun_by_s and not route.verbatim:
-                    del channel.pedals[number]
+                    del state.pedals[number]
                     up = Event(
                         time_s, bytes((pressed.data[0], number, 0)), (cause or pressed).id, channel.port
                     )
                     self._place_control(up, route, BEFORE_INPUT if cause else AFTER_INPUT)
 
     def end_notes(self, channel: Channel, cause: Event | None, time_s: float, begun_by_s: float) -> None:
-        for pitch, voices in list(channel.held.items()):
+        held = self._inputs[channel].held
+        for pitch, voices in list(held.items()):
             while voices and voices[0].on.time_s <= begun_by_s:
                 note = voices.pop(0)
                 self._end(note, cause or note.on, time_s, forced=True)
             if not voices:
-                del channel.held[pitch]
+                del held[pitch]
 
     def close_chord(self) -> None:
         """The open chord is about to be decided. A straggler on its very instant only rides the warp."""
-        self._chord_closes_s = -math.inf
+        self._chords.close()
 
-    def schedule_release(self, note: Note) -> None:
+    def schedule_release(self, note: InputNote) -> None:
         """Called once the note has been both decided and ended."""
         off, onset_s, end_s = note.off, note.on.time_s, note.end_s
         assert off is not None
@@ -152,65 +172,70 @@ class Intake:
             wanted_s = max(
                 min(onset_s + length_s * note.length_ratio, end_s + _LONGEST_OVERLAP_S),
                 onset_s + min(length_s, _SHORTEST_NOTE_S),
-                end_s - self._stage.budget.look_ahead_s,
+                end_s - self._placement.budget.look_ahead_s,
                 note.off_floor_s,
             )
             place_s = min(wanted_s, end_s)
         note.wanted_end_s = wanted_s
         rank = BEFORE_INPUT if note.forced and off is not note.on else INPUT
-        self._timeline.add(place_s, off.id, rank, self._stage.release, note)
+        self._timeline.add(place_s, off.id, rank, self._placement.release, note)
 
-    def _end(self, note: Note, cause: Event, time_s: float, forced: bool) -> None:
+    def _end(self, note: InputNote, cause: Event, time_s: float, forced: bool) -> None:
         route = note.route
         if forced and (route.verbatim or note.expires_s < time_s):
             return
         note.off, note.end_s, note.forced = cause, time_s, forced
-        note.off_floor_s = max(route.channel.controlled_s, self._system_s)
+        note.off_floor_s = max(self._inputs[route.channel].controlled_s, self._system_s)
         if note.chord is not None:
             self.parts[route.master].score.end(note.number, time_s)
         if note.decided:
             self.schedule_release(note)
 
-    def _expire(self, place_s: float, note: Note) -> None:
+    def _expire(self, place_s: float, note: InputNote) -> None:
         if note.off is not None:
             return
         if note.expires_s > place_s:
             self._timeline.add(note.expires_s, note.on.id, INPUT, self._expire, note)
             return
         note.off, note.end_s, note.wanted_end_s, note.forced = note.on, place_s, place_s, True
-        self._stage.release(place_s, note)
+        self._placement.release(place_s, note)
 
     def _place_control(self, event: Event, route: Route, rank: int) -> None:
         for channel in route.governed:
-            channel.controlled_s = event.time_s
-        self._timeline.add(event.time_s, event.id, rank, self._stage.control, (event, route, rank != INPUT))
+            self._inputs[channel].controlled_s = event.time_s
+        self._timeline.add(
+            event.time_s, event.id, rank, self._placement.control, (event, route, rank != INPUT)
+        )
 
     def _pedal_moves(self, event: Event, route: Route) -> None:
         _, number, value = event.data
         if value:  # half pedal counts
-            route.channel.pedals[number] = event
+            self._inputs[route.channel].pedals[number] = event
         else:
-            route.channel.pedals.pop(number, None)
+            self._inputs[route.channel].pedals.pop(number, None)
         if number == SUSTAIN and value:  # a DAW's resets send 0, which says nothing about the music
-            place_s = event.time_s - self._stage.budget.look_ahead_s
+            place_s = event.time_s - self._placement.budget.look_ahead_s
             self._timeline.add(
-                place_s, event.id, INPUT, self._stage.yield_pedal, (route.master, event.time_s)
+                place_s, event.id, INPUT, self._placement.yield_pedal, (route.master, event.time_s)
             )
 
     def _switch_place(self, channel: Channel, time_s: float) -> float:
         """Just ahead of the chord that it came with, even if the sender put it among those notes."""
-        ahead_s = (min(self._chord_s, time_s) if time_s < self._chord_closes_s else time_s) - _INSTANT_S
-        channel.controlled_s = max(ahead_s, channel.controlled_s, self._system_s)
-        return channel.controlled_s
+        ahead_s = (
+            min(self._chords.onset_s, time_s) if time_s < self._chords.closes_s else time_s
+        ) - _INSTANT_S
+        state = self._inputs[channel]
+        state.controlled_s = max(ahead_s, state.controlled_s, self._system_s)
+        return state.controlled_s
 
-    def _announce_steady(self, note: Note) -> None:
-        stage, time_s = self._stage, note.on.time_s
-        if note.plain and (not stage.plain_chords or stage.plain_chords[-1][0] != note.chord_s):
-            stage.plain_chords.append((note.chord_s, time_s))
+    def _announce_steady(self, note: InputNote) -> None:
+        placement, time_s = self._placement, note.on.time_s
+        if note.plain and (not placement.plain_chords or placement.plain_chords[-1][0] != note.chord_s):
+            placement.plain_chords.append((note.chord_s, time_s))
         if time_s > self._steady_s + _STEADY_WARNING_S:
             self._steady_s = time_s
-            place_s = time_s - min(_STEADY_WARNING_S, stage.budget.look_ahead_s)
-            self._timeline.add(place_s, note.on.id, BEFORE_INPUT, stage.hold_steady, time_s)
+            place_s = time_s - min(_STEADY_WARNING_S, placement.budget.look_ahead_s)
+            self._timeline.add(place_s, note.on.id, BEFORE_INPUT, placement.hold_steady, time_s)
 
     def _new_part(self, master: Channel) -> Part:
         self.parts[master] = part = Part(master, self._notice)

@@ -2,12 +2,9 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
+from agogic.engine.routing import Route
 from agogic.midi.events import Answer, Event
-
-if TYPE_CHECKING:
-    from agogic.engine.routing import Route
 
 
 @dataclass(slots=True, eq=False)
@@ -15,9 +12,9 @@ class Chord:
     """The notes of one part that start together."""
 
     onset_s: float
-    route: "Route"
+    route: Route
     may_pedal: bool
-    notes: list["Note"] = field(default_factory=list)
+    notes: list["InputNote"] = field(default_factory=list)
 
     # The model's decisions.
     gap_s: float = math.inf  # since the part's last chord
@@ -28,10 +25,10 @@ class Chord:
 
 
 @dataclass(slots=True, eq=False)
-class Note:
+class InputNote:
     # As written.
     on: Event
-    route: "Route"
+    route: Route
     velocity: int
     chord_s: float  # the first onset of its chord, over all channels
     plain: bool  # it goes out as it came

@@ -9,7 +9,7 @@ from agogic.basis.score import NO_PLACE, Score
 from agogic.engine.budget import Budget
 from agogic.engine.channel import Channel
 from agogic.engine.expression import Expression
-from agogic.engine.note import Chord, Note
+from agogic.engine.note import Chord, InputNote
 from agogic.engine.phrases import Jumps, Phrases
 from agogic.engine.routing import Route
 from agogic.midi.metre import MetreSource
@@ -35,7 +35,7 @@ class Part:
         self._sampler: Sampler | None = None
         self._failed: Model | None = None  # the last model that was reported
 
-    def add(self, note: Note) -> None:
+    def add(self, note: InputNote) -> None:
         route = note.route
         if self.waiting and self.waiting[-1].onset_s == note.chord_s:
             chord = self.waiting[-1]

@@ -3,9 +3,9 @@
 import math
 
 from agogic.engine.channel import Channel
-from agogic.engine.ledger import Ledger
+from agogic.engine.output import Output
 from agogic.engine.timeline import AFTER_INPUT, Timeline
-from agogic.midi.events import CONTROL_CHANGE, PEDAL_DOWN, SUSTAIN
+from agogic.midi.messages import PEDAL_DOWN, SUSTAIN, control_change
 
 # None is in the middle, where a switch-like instrument would flutter and a half-pedalling one would blur.
 _LEVELS = (0, 9, 18, 27, 36, 80, 92, 104, 116, 127)
@@ -21,12 +21,14 @@ class Pedal:
     """Pedals as pianists do: up as the new harmony is struck, and down again just after."""
 
     def __init__(
-        self, master: Channel, ledger: Ledger, timeline: Timeline, least_stretch: float = 1.0
+        self, master: Channel, output: Output, timeline: Timeline, least_stretch: float = 1.0
     ) -> None:
         self._damping_s = max(_DAMPING_S, _LEAST_DAMPING_S / least_stretch)
         self.last_s = -math.inf  # when our last message sounds
         self.yield_until_s = -math.inf
-        self._channel, self._ledger, self._timeline = master, ledger, timeline
+        self._channel, self._output, self._timeline = master, output, timeline
+        self._channel_output = output.channels[master]
+        self.input_is_down = False
         self._sent = self._wanted = 0
         self._lifted_s = self._pressed_s = -math.inf
         self._chord_s = -math.inf  # the last chord, as written
@@ -47,7 +49,7 @@ class Pedal:
     def chord(self, place_s: float, struck_s: float, depth: float, clears: bool, source: int) -> None:
         """A chord has been struck, its last note at `struck_s`."""
         self._chord_s = place_s
-        if place_s < self.yield_until_s:
+        if self.input_is_down or place_s < self.yield_until_s:
             depth = 0.0
         steps = depth * (len(_LEVELS) - 1)
         wanted = self._wanted
@@ -87,19 +89,19 @@ class Pedal:
     def _press(self, time_s: float, source: int) -> None:
         if self._sent < PEDAL_DOWN:
             # Legato overlaps from before the chord must not be caught and blur it.
-            for note in self._channel.releasing:
+            for note in self._channel_output.releasing:
                 if note.end_s <= self._chord_s:
-                    self._ledger.bring_forward(note, time_s)
+                    self._output.bring_forward(note, time_s)
         self._send(time_s, self._wanted, source)
 
     def _send(self, time_s: float, value: int, source: int) -> None:
         if value == self._sent:
             return
-        ledger = self._ledger
-        self.last_s = time_s = max(time_s, self.last_s, ledger.floor_s, self._channel.barrier_s)
+        output = self._output
+        self.last_s = time_s = max(time_s, self.last_s, output.floor_s, self._channel_output.barrier_s)
         if value < PEDAL_DOWN <= self._sent:
             self._lifted_s = time_s
         elif self._sent < PEDAL_DOWN <= value:
             self._pressed_s = time_s
         self._sent = value
-        ledger.answer(time_s, bytes((CONTROL_CHANGE | self._channel.number, SUSTAIN, value)), source, True)
+        output.answer(time_s, control_change(self._channel.number, SUSTAIN, value), source, True)

@@ -11,37 +11,22 @@ from heapq import heappop
 from weakref import WeakSet
 
 from agogic.basis.family import Table
-from agogic.control.controllers import apply_controller
-from agogic.control.settings import Settings
 from agogic.engine.budget import OFFLINE_BUDGET, Budget
 from agogic.engine.intake import Intake
-from agogic.engine.ledger import Ledger
+from agogic.engine.output import Output
 from agogic.engine.overload import Overload
+from agogic.engine.placement import Placement
 from agogic.engine.routing import Router
-from agogic.engine.stage import Stage
 from agogic.engine.timeline import INPUT, Timeline
 from agogic.engine.warp import FreeWarp
-from agogic.midi.events import (
-    CHANNEL_PRESSURE,
-    CLOCK_PORT,
-    CONTROL_CHANGE,
-    NOTE_OFF,
-    NOTE_ON,
-    PROGRAM_CHANGE,
-    SYSEX,
-    TIMEKEEPING,
-    Answer,
-    Event,
-)
+from agogic.midi.events import CLOCK_PORT, Answer, Event
+from agogic.midi.messages import CHANNEL_OF, CONTROL_CHANGE, KIND_OF, NOTE_ON, TIMEKEEPING, is_channel_message
 from agogic.midi.metre import COMMON_TIME, MetreSource
 from agogic.midi.transport import HALTS, ClockFollower, is_transport
 from agogic.predictive.model import Model
+from agogic.settings.controllers import apply_controller
+from agogic.settings.declarations import Settings
 
-# The length of a channel message, by status byte; 0 for every other byte.
-_LENGTHS = [
-    0 if not NOTE_OFF <= status < SYSEX else 2 if status & 0xF0 in (PROGRAM_CHANGE, CHANNEL_PRESSURE) else 3
-    for status in range(256)
-]
 # A DAW's clock port sends Stop at every wrap of a loop, and may be out of step with the notes.
 _CLOCK_STOP_GRACE_S = 1.0
 _UNENDED_NOTE_S = 0.5
@@ -75,9 +60,9 @@ class Performer:
         self._notices: dict[str, bool] = {}  # whether each is still to be taken
         self._overload = Overload(self._notice)
         self._shaped_before_reset = 0
-        self._start(Router(settings, models), Ledger())
+        self._start(Router(settings, models), Output())
         for port, number in pedalled:
-            self._stage.pedal(self._router.route(port, number).master).yield_until_s = math.inf
+            self._placement.pedal(self._router.route(port, number).master).yield_until_s = math.inf
 
     @property
     def settings(self) -> Settings:
@@ -90,9 +75,14 @@ class Performer:
     @property
     def next_decision_s(self) -> float:
         """When `advance` next has work to do."""
-        if self._ledger.answers:
+        if self._output.answers:
             return self.now_s
-        return min(self._timeline.next_place_s + self._stage.budget.look_ahead_s, self._silence_due_s)
+        return min(self._timeline.next_place_s + self._placement.budget.look_ahead_s, self._silence_due_s)
+
+    @property
+    def settled_s(self) -> float:
+        """No answer before this time will be added or revised."""
+        return self._output.floor_s
 
     def feed(self, event: Event) -> None:
         """Takes the next input, in order of time and id. Any bytes are accepted."""
@@ -104,10 +94,10 @@ class Performer:
             self._follow_clock_port(event)
             return
         overloaded = not self._offline and self._overload.count(time_s)
-        if not data or len(data) != _LENGTHS[data[0]] or (data[1] | data[-1]) & 0x80:
+        if not is_channel_message(data):
             self._feed_system(event)
             return
-        kind, number, router = data[0] & 0xF0, data[0] & 0x0F, self._router
+        kind, number, router = KIND_OF[data[0]], CHANNEL_OF[data[0]], self._router
         route = router.routes.get(16 * event.port + number) or router.route(event.port, number)
         if kind == NOTE_ON and data[2]:
             self.notes += 1
@@ -130,13 +120,7 @@ class Performer:
         """The input has ended: decides the rest, and releases every note and pedal."""
         if self._silence_due_s < math.inf:
             self._silence_after_stop()
-        held = (
-            note
-            for channel in self._router.channels.values()
-            for voices in channel.held.values()
-            for note in voices
-        )
-        end_s = max([self.now_s, *(note.on.time_s + _UNENDED_NOTE_S for note in held)])
+        end_s = max(self.now_s, self._intake.last_held_onset_s + _UNENDED_NOTE_S)
         self._intake.silence(None, end_s, end_s)
         self._intake.close_chord()
         self._decide(math.inf)
@@ -145,22 +129,22 @@ class Performer:
     def configure(self, settings: Settings, models: Mapping[str, Model]) -> None:
         """Applies from each part's next phrase window. Bypass and latency apply to the next event."""
         self._catch_up(self.now_s)  # what was already due belongs to the old settings
-        budget, stage = self._budget(settings), self._stage
+        budget, placement = self._budget(settings), self._placement
         retimed = settings.latency_ms != self.settings.latency_ms and not self._offline
         if retimed:
             # What came under the old delay is decided now, and what follows may not reach back before it.
             self._intake.close_chord()
-            self._decide(self.now_s + stage.budget.look_ahead_s, seen_s=self.now_s)
-            self._ledger.floor_s = max(self._ledger.floor_s, self.now_s)
-            stage.budget = budget
-            stage.warp.set_budget(budget)
+            self._decide(self.now_s + placement.budget.look_ahead_s, seen_s=self.now_s)
+            self._output.floor_s = max(self._output.floor_s, self.now_s)
+            placement.budget = budget
+            placement.warp.set_budget(budget)
         self._router.configure(settings, models, at_once=retimed)
         self._configure_clock(settings)
 
     def reset(self) -> None:
         """Forgets all waiting input and sounding notes, which the caller has silenced."""
         self._shaped_before_reset = self.shaped_notes
-        self._start(self._router.successor(), self._ledger.successor())
+        self._start(self._router.successor(), self._output.successor())
 
     def take_notices(self) -> list[str]:
         """What is worth logging. Each is given once."""
@@ -170,13 +154,13 @@ class Performer:
 
     def free_time(self, times_s: Table) -> Table:
         """Where free rubato takes each time of the input's line. Call it after `finish`."""
-        warp = self._stage.warp
+        warp = self._placement.warp
         return warp.drift(times_s) if isinstance(warp, FreeWarp) else times_s
 
-    def _start(self, router: Router, ledger: Ledger) -> None:
-        self._router, self._ledger, self._timeline, settings = router, ledger, Timeline(), router.settings
-        self._stage = Stage(self._router, self._timeline, self._ledger, self._budget(settings))
-        self._intake = Intake(self._router, self._timeline, self._stage, self._notice)
+    def _start(self, router: Router, output: Output) -> None:
+        self._router, self._output, self._timeline, settings = router, output, Timeline(), router.settings
+        self._placement = Placement(self._router, self._timeline, self._output, self._budget(settings))
+        self._intake = Intake(self._router, self._timeline, self._placement, self._notice)
         self._stopped_s = self._silence_due_s = math.inf
         self._configure_clock(settings)
 
@@ -195,13 +179,13 @@ class Performer:
         if now_s >= self._silence_due_s:
             self._silence_after_stop()
         self._decide(now_s)
-        self._clock.forget_before(now_s - self._stage.budget.look_ahead_s)
+        self._clock.forget_before(now_s - self._placement.budget.look_ahead_s)
 
     def _decide(self, now_s: float, seen_s: float = math.inf) -> None:
-        budget, entries, ledger, intake = (
-            self._stage.budget,
+        budget, entries, output, intake = (
+            self._placement.budget,
             self._timeline.entries,
-            self._ledger,
+            self._output,
             self._intake,
         )
         look_ahead_s, early_s = budget.look_ahead_s, budget.early_s
@@ -214,19 +198,19 @@ class Performer:
                             intake.schedule_release(note)
         while entries and entries[0][0] + look_ahead_s <= now_s:
             place_s, _, _, _, action, subject = heappop(entries)
-            if place_s - early_s > ledger.floor_s:
-                ledger.floor_s = place_s - early_s
+            if place_s - early_s > output.floor_s:
+                output.floor_s = place_s - early_s
             action(place_s, subject)
 
     def _take_answers(self) -> list[Answer]:
-        answers, self._ledger.answers = self._ledger.answers, []
+        answers, self._output.answers = self._output.answers, []
         return answers
 
     def _feed_system(self, event: Event) -> None:
         data, time_s = event.data, event.time_s
         jumps = not self._has_clock_port and self._clock.feed(time_s, data)
         if not data or data[0] in TIMEKEEPING:
-            self._timeline.add(time_s, event.id, INPUT, self._stage.tick, event)
+            self._timeline.add(time_s, event.id, INPUT, self._placement.tick, event)
             return
         if data in HALTS:
             self._intake.silence(event, time_s, time_s)
@@ -252,7 +236,7 @@ class Performer:
         self._intake.silence(None, due_s, self._stopped_s)
 
     def _consume(self, place_s: float, event: Event) -> None:
-        self._ledger.answer(place_s, b"", event.id)
+        self._output.answer(place_s, b"", event.id)
 
     def _notice(self, text: str) -> None:
         self._notices.setdefault(text, True)

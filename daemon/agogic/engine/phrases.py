@@ -3,7 +3,7 @@
 import math
 from collections import deque
 
-from agogic.engine.note import Chord, Note
+from agogic.engine.note import Chord, InputNote
 from agogic.midi.metre import Place
 from agogic.midi.transport import SAME_MOMENT_S
 
@@ -20,7 +20,7 @@ class Phrases:
     def __init__(self) -> None:
         self._opened_s = -math.inf
         self._previous_s = -math.inf
-        self._previous_notes: list[Note] = []
+        self._previous_notes: list[InputNote] = []
         self._bar = 0
 
     def opens(self, chord: Chord, place: Place, forced: bool) -> bool:

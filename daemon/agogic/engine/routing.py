@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-from agogic.control.settings import ChannelSettings, Settings
 from agogic.engine.channel import Channel
-from agogic.midi.events import CONTROL_CHANGE, PROGRAM_CHANGE
+from agogic.midi.messages import CONTROL_CHANGE, KIND_OF, PROGRAM_CHANGE
 from agogic.predictive.model import Model
+from agogic.settings.declarations import ChannelSettings, Settings
 
 _PARAMETER_HIGH, _PARAMETER_LOW, _DATA_ENTRY, _UNREGISTERED = 101, 100, 6, (98, 99)
 _MPE_CONFIGURATION = (0, 6)
@@ -67,7 +67,7 @@ class Router:
 
     def observe(self, channel: Channel, data: bytes) -> None:
         """Notes the messages that change how a channel is played: programs and MPE configuration."""
-        kind = data[0] & 0xF0
+        kind = KIND_OF[data[0]]
         if kind == PROGRAM_CHANGE:
             channel.program = data[1]
         elif kind != CONTROL_CHANGE:
@@ -114,11 +114,8 @@ class Router:
         )
 
     def _model_of(self, number: int) -> Model | None:
-        # Channel 10 falls back on the shipped kit only to be spared a keyboard model.
         chosen = self.models.get(self.settings.model)
-        if chosen is not None and chosen.plays_drums and not self.settings.channel(number).model:
-            return chosen
-        return self.models.get(self.settings.model_of(number))
+        return self.models.get(self.settings.model_of(number, chosen is not None and chosen.plays_drums))
 
     def _zone(self, port: int, master: int) -> list[int]:
         """The master and then its members; empty if there is no zone."""

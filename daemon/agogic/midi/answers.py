@@ -1,6 +1,7 @@
 """A whole file's answers, in columns: as objects they would keep the garbage collector busy."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -8,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agogic.midi.events import Answer
+from agogic.midi.revisions import RevisionQueue
 from agogic.midi.tempo_map import Seconds, Ticks
 
-_ROW = np.dtype([("time_s", float), ("serial", np.int64), ("source", np.int64), ("generated", bool)])
+_ROW = np.dtype([("time_s", float), ("source", np.int64), ("generated", bool)])
 
 
 @dataclass(frozen=True)
@@ -23,17 +25,25 @@ class Answers:
     generated: NDArray[np.bool_]
 
     @classmethod
-    def gather(cls, batches: Iterable[Sequence[Answer]]) -> "Answers":
-        """Keeps the last form of an answer that was revised, and drops those that are empty."""
-        bytes_by_batch, tables = [], []
-        for batch in batches:
-            bytes_by_batch.append(tuple([each.data for each in batch]))
-            tables.append(
-                np.array([(each.time_s, each.serial, each.source, each.generated) for each in batch], _ROW)
-            )
-        messages, rows = list(chain.from_iterable(bytes_by_batch)), np.concatenate(tables)
-        latest = len(rows) - 1 - np.unique(rows["serial"][::-1], return_index=True)[1]  # by serial
-        order = latest[np.argsort(rows["time_s"][latest], kind="stable")]
-        kept = [index for index in order.tolist() if messages[index]]
-        rows = rows[kept]
-        return cls([messages[index] for index in kept], rows["time_s"], rows["source"], rows["generated"])
+    def gather(
+        cls, batches: Iterable[Sequence[Answer]], settled_s: Callable[[], float] = lambda: -math.inf
+    ) -> "Answers":
+        """Drops the empty ones. `settled_s` tells, after a batch, before when nothing more will change."""
+        messages, tables = [], []
+        for batch in _in_playing_order(batches, settled_s):
+            played = [each for each in batch if each.data]
+            messages.append(tuple([each.data for each in played]))
+            tables.append(np.array([(each.time_s, each.source, each.generated) for each in played], _ROW))
+        rows = np.concatenate(tables)
+        return cls(list(chain.from_iterable(messages)), rows["time_s"], rows["source"], rows["generated"])
+
+
+def _in_playing_order(
+    batches: Iterable[Sequence[Answer]], settled_s: Callable[[], float]
+) -> Iterator[list[Answer]]:
+    waiting = RevisionQueue[Answer]()
+    for batch in batches:
+        for answer in batch:
+            waiting.put(answer.serial, answer.time_s, answer.serial, answer)
+        yield waiting.take_before(settled_s())
+    yield waiting.take_before(math.inf)

@@ -8,7 +8,16 @@ from itertools import pairwise
 import numpy as np
 
 from agogic.midi.answers import Answers
-from agogic.midi.events import CONTROL_CHANGE, ENDS_NOTES, KEY_PRESSURE, NOTE_ON, SYSEX
+from agogic.midi.messages import (
+    CHANNEL_OF,
+    CHANNELS,
+    CONTROL_CHANGE,
+    ENDS_NOTES,
+    KEY_PRESSURE,
+    KIND_OF,
+    NOTE_ON,
+    SYSEX,
+)
 from agogic.midi.smf_track import META, MIDI_PORT, SET_TEMPO, TIME_SIGNATURE, Track
 from agogic.midi.song import Song, named_ports
 from agogic.midi.tempo_map import Seconds, Ticks
@@ -17,7 +26,7 @@ Drift = Callable[[Seconds], Seconds]
 
 
 @dataclass(slots=True)
-class _Key:
+class _KeyOrder:
     """A key's latest event, and the tracks in which it is held, oldest first."""
 
     tick: int = -1
@@ -28,14 +37,14 @@ class _Key:
 
 
 @dataclass(slots=True)
-class _Channel:
+class _ChannelOrder:
     """A channel's latest tick, and the highest track that plays on that tick."""
 
     tick: int = -1
     track: int = 0
     written_tick: int = 0  # where the input had that track's event
     home_track: int | None = None  # takes what the engine adds
-    keys: defaultdict[int, _Key] = field(default_factory=lambda: defaultdict(_Key))
+    keys: defaultdict[int, _KeyOrder] = field(default_factory=lambda: defaultdict(_KeyOrder))
 
 
 def rewrite(song: Song, answers: Answers, factor: int, drift: Drift | None = None) -> list[Track]:
@@ -81,7 +90,7 @@ def _place(song: Song, answers: Answers, nearest: Ticks, as_written: np.ndarray)
     it out of order. And a DAW gives each track an instrument of its own, so a release goes to the track
     that holds the note, and all of a channel's added pedalling to one track.
     """
-    channels: defaultdict[int, _Channel] = defaultdict(_Channel)
+    channels: defaultdict[int, _ChannelOrder] = defaultdict(_ChannelOrder)
     sources = answers.sources
     ticks, tracks = nearest.tolist(), song.tracks[sources].tolist()
     columns = (answers.times_s, answers.generated, song.ports[sources], song.ticks[sources], as_written)
@@ -89,7 +98,7 @@ def _place(song: Song, answers: Answers, nearest: Ticks, as_written: np.ndarray)
     for index, (data, time_s, generated, port, written_tick, unmoved) in enumerate(rows):
         if data[0] >= SYSEX:
             continue
-        channel, kind = channels[port << 4 | data[0] & 0x0F], data[0] & 0xF0
+        channel, kind = channels[CHANNELS * port + CHANNEL_OF[data[0]]], KIND_OF[data[0]]
         tick, track = max(ticks[index], channel.tick), tracks[index]
         key = channel.keys[data[1]] if kind < KEY_PRESSURE else None
         if key is not None:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agogic.atomic import write_atomically
 from agogic.errors import InputError
 from agogic.midi.smf_track import KEY_SIGNATURE, Track, decode_track, encode_track
+from agogic.system.atomic import write_atomically
 
 LARGEST_FILE_BYTES = 10_000_000
 SUFFIXES = frozenset({".mid", ".midi", ".kar", ".rmi", ".smf"})

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from agogic.errors import InputError
-from agogic.midi.events import PITCH_BEND, PROGRAM_CHANGE, SONG_POSITION, SYSEX, SYSEX_END, TIME_CODE
+from agogic.midi.messages import DATA_LENGTH_OF, SYSEX, SYSEX_END
 
 META = 0xFF
 TEXT = b"\xff\x01"
@@ -21,8 +21,6 @@ KEY_SIGNATURE = b"\xff\x59"
 
 LONGEST_DELTA = 0x0FFFFFFF  # four bytes of seven bits
 
-_SONG_SELECT = 0xF3
-_SYSTEM_DATA_LENGTHS = {TIME_CODE: 1, SONG_POSITION: 2, _SONG_SELECT: 1}
 _FRAMED_END = END_OF_TRACK + b"\x00"
 _BYTES = [bytes([value]) for value in range(256)]
 
@@ -63,7 +61,7 @@ def decode_track(body: bytes, slips: set[str]) -> tuple[Track, int]:
                     position += 1
                 elif not running:
                     raise InputError("an event has no status byte")
-                end = position + (1 if PROGRAM_CHANGE <= running < PITCH_BEND else 2)
+                end = position + DATA_LENGTH_OF[running]
                 if (body[position] | body[end - 1]) > 0x7F:
                     slips.add("a data byte over 127 (read as 127)")
                     message = _BYTES[running] + bytes(min(value, 0x7F) for value in body[position:end])
@@ -102,7 +100,7 @@ def _read_system(body: bytes, start: int, slips: set[str]) -> tuple[bytes, int]:
     else:
         slips.add("a live-only system message")
         head_end = position = start + 1
-        length = _SYSTEM_DATA_LENGTHS.get(status, 0)
+        length = DATA_LENGTH_OF[status]
     if position + length > len(body):
         raise IndexError
     return body[start:head_end] + body[position : position + length], position + length

@@ -9,18 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agogic.midi.events import CONTROL_CHANGE, ENDS_NOTES, NOTE_OFF, NOTE_ON, Event
+from agogic.midi.events import Event
+from agogic.midi.messages import (
+    CHANNEL_OF,
+    CONTROL_CHANGE,
+    ENDS_NOTES,
+    KIND_OF,
+    NOTE_OFF,
+    NOTE_ON,
+    is_note_on,
+)
 from agogic.midi.metre import COMMON_TIME, BeatGrid, Meter
 from agogic.midi.smf import MidiFile, read_file, write_file
-from agogic.midi.smf_track import (
-    KEY_SIGNATURE,
-    META,
-    MIDI_PORT,
-    SET_TEMPO,
-    TIME_SIGNATURE,
-    TRACK_NAME,
-    Track,
-)
+from agogic.midi.smf_track import KEY_SIGNATURE, META, MIDI_PORT, SET_TEMPO, TIME_SIGNATURE, TRACK_NAME, Track
 from agogic.midi.tempo_map import Seconds, TempoMap, Ticks
 
 _NEW_FILE_TICKS_PER_QUARTER = 960
@@ -93,7 +94,7 @@ class Song:
         held: dict[tuple[int, int], dict[int, deque[int]]] = defaultdict(lambda: defaultdict(deque))
         for event in self.events():
             data = event.data
-            kind, keys = data[0] & 0xF0, held[event.port, data[0] & 0x0F]
+            kind, keys = KIND_OF[data[0]], held[event.port, CHANNEL_OF[data[0]]]
             if kind == NOTE_ON and data[2]:
                 strikes.append(event)
                 keys[data[1]].append(event.id)
@@ -106,14 +107,15 @@ class Song:
         length_s, tracks = self.length_s, self.tracks.tolist()
         return [
             Note(
-                on.time_s, ends_s.get(on.id, length_s), on.data[1], on.data[2], on.data[0] & 15, tracks[on.id]
+                on.time_s,
+                ends_s.get(on.id, length_s),
+                on.data[1],
+                on.data[2],
+                CHANNEL_OF[on.data[0]],
+                tracks[on.id],
             )
             for on in strikes
         ]
-
-
-def is_strike(message: bytes) -> bool:
-    return message[0] & 0xF0 == NOTE_ON and message[2] > 0
 
 
 def named_ports(messages: Sequence[bytes], tracks: Ticks) -> Ticks:
@@ -171,7 +173,7 @@ def _playing_order(messages: Sequence[bytes], ticks: Ticks, tracks: Ticks) -> Ti
     """
     index = np.arange(len(ticks))
     opens_tick = (np.diff(ticks, prepend=-1) != 0) | (np.diff(tracks, prepend=-1) != 0)
-    strikes = np.fromiter(map(is_strike, messages), bool, len(messages))
+    strikes = np.fromiter(map(is_note_on, messages), bool, len(messages))
     last_strike = np.maximum.accumulate(np.where(strikes, index, -1))
     return np.lexsort((last_strike >= np.maximum.accumulate(np.where(opens_tick, index, 0)), ticks))
 

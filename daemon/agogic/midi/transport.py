@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from dataclasses import dataclass, field
 
-from agogic.midi.events import CLOCK, CONTINUE, SONG_POSITION, START, STOP, SYSTEM_RESET
+from agogic.midi.messages import CLOCK, CONTINUE, SONG_POSITION, START, STOP, SYSTEM_RESET
 from agogic.midi.metre import COMMON_TIME, Place, place_in_bar
 
 TICKS_PER_QUARTER = 24

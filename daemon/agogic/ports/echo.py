@@ -8,8 +8,7 @@ import math
 import random
 from collections import deque
 
-from agogic.midi.events import ACTIVE_SENSING, CLOCK, KEY_PRESSURE, NOTE_OFF, SYSEX
-from agogic.ports.ledger import is_note_off
+from agogic.midi.messages import ACTIVE_SENSING, CHANNEL_OF, CLOCK, KEY_PRESSURE, SYSEX, is_note_off, note_off
 
 _ROUND_TRIP_S = 0.05  # beyond the back end's own periods; enough for a DAW's track or a cable
 _RETURNS_TO_SUSPECT = 4
@@ -57,7 +56,7 @@ class EchoGuard:
                 self.looped &= self._misses < _MISSES_TO_ACQUIT
             suspect = self._returns >= _RETURNS_TO_SUSPECT and not self.looped
             if suspect and now_s >= self._probed_s + _PROBE_EVERY_S:
-                channel = data[0] & 0x0F if data[0] < SYSEX else 0  # one that the loop is known to carry
+                channel = CHANNEL_OF[data[0]] if data[0] < SYSEX else 0  # one that the loop is known to carry
                 probe = self._probe = bytes((KEY_PRESSURE | channel, 0, random.randrange(1, 128)))
                 self._probed_s = now_s
         return probe
@@ -65,7 +64,7 @@ class EchoGuard:
 
 def _as_echoed(data: bytes) -> bytes:
     """Routers rewrite one kind of note-off as the other."""
-    return bytes((NOTE_OFF | data[0] & 0x0F, data[1])) if is_note_off(data) else data
+    return note_off(CHANNEL_OF[data[0]], data[1]) if is_note_off(data) else data
 
 
 def _take_one(counts: dict[bytes, int], data: bytes) -> bool:

@@ -13,7 +13,8 @@ from typing import Self, cast
 
 from agogic.errors import AgogicError, InputError
 from agogic.midi.events import CLOCK_PORT
-from agogic.ports.ledger import Ledger, is_note_on
+from agogic.midi.messages import is_note_on
+from agogic.ports.held_keys import HeldKeys
 from agogic.ports.wire import (
     Cable,
     Decoder,
@@ -32,7 +33,7 @@ _STOP_PATIENCE_S = 5.0
 _LONGEST_RING_S = 4.0
 
 
-class _Channel(asyncio.Protocol):
+class _Socket(asyncio.Protocol):
     """Passes on all the messages that each read brings, in the same turn of the loop."""
 
     def __init__(self, receive: Callable[[list[Message]], None]) -> None:
@@ -66,18 +67,18 @@ class Loopback:
     def __init__(self) -> None:
         self.heard: list[Timed] = []
         self._unheard_strikes = 0
-        self._sounding = Ledger()
+        self._sounding = HeldKeys()
         self._near_end, self.far_end = socket_pair()
 
     async def __aenter__(self) -> Self:
-        self._channel = await _Channel.open(self._near_end, self._receive)
+        self._socket = await _Socket.open(self._near_end, self._receive)
         return self
 
     async def __aexit__(self, *_: object) -> None:
         self.far_end.close()
         with suppress(TimeoutError):  # what the port process said last is still to be read
-            await asyncio.wait_for(self._channel.closed.wait(), _STOP_PATIENCE_S)
-        self._channel.transport.abort()
+            await asyncio.wait_for(self._socket.closed.wait(), _STOP_PATIENCE_S)
+        self._socket.transport.abort()
 
     def play(self, messages: Iterable[Timed], clock: Iterable[Timed] = (), lead_s: float = 0.2) -> float:
         """Plays (seconds, bytes) pairs into `in` and `clock`, after any still to come. Returns their zero."""
@@ -85,7 +86,7 @@ class Loopback:
         arrivals = [(zero_s + time_s, data, CLOCK_PORT) for time_s, data in clock]
         arrivals += [(zero_s + time_s, data, 0) for time_s, data in messages]
         self._unheard_strikes += sum(is_note_on(data) for _, data, _ in arrivals)
-        self._channel.send(Cable(sorted(arrivals, key=itemgetter(0))))
+        self._socket.send(Cable(sorted(arrivals, key=itemgetter(0))))
         return zero_s
 
     async def until_silent(self, after_s: float) -> None:
@@ -109,7 +110,7 @@ class PortProcess:
     """Made by `spawn`, and to be closed whatever happens after that."""
 
     _process: subprocess.Popen[bytes]
-    _channel: _Channel
+    _socket: _Socket
 
     def __init__(self, receive: Callable[[list[Message]], None]) -> None:
         self._pass_on = receive
@@ -122,7 +123,7 @@ class PortProcess:
 
     @property
     def gone(self) -> asyncio.Event:
-        return self._channel.closed
+        return self._socket.closed
 
     @classmethod
     async def spawn(cls, receive: Callable[[list[Message]], None], loopback: Loopback | None) -> Self:
@@ -130,7 +131,7 @@ class PortProcess:
         ours, theirs = socket_pair()
         with theirs:
             handle._process = _spawn([theirs, loopback.far_end] if loopback else [theirs])
-        handle._channel = await _Channel.open(ours, handle._receive)
+        handle._socket = await _Socket.open(ours, handle._receive)
         return handle
 
     async def open(self, options: PortOptions) -> Opened:
@@ -138,7 +139,7 @@ class PortProcess:
         return cast(Opened, await self.ask(options))
 
     def send(self, message: Message) -> None:
-        self._channel.send(message)
+        self._socket.send(message)
 
     async def ask(self, message: Message) -> Message:
         """Sends a message of the opening exchange, and gives the reply or raises the refusal."""
@@ -164,7 +165,7 @@ class PortProcess:
         self.send(Stop())
         with suppress(TimeoutError):
             await asyncio.wait_for(self.gone.wait(), _STOP_PATIENCE_S)
-        self._channel.transport.abort()
+        self._socket.transport.abort()
         self._process.kill()
         self._process.wait()
 

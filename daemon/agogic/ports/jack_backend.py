@@ -14,7 +14,7 @@ from typing import Any
 
 from agogic.errors import AgogicError
 from agogic.midi.events import CLOCK_PORT
-from agogic.ports.backends import Listing, UnavailableError
+from agogic.ports.backend import Listing, UnavailableError
 from agogic.ports.relay import Relay
 from agogic.ports.wire import Connection, PortOptions
 from agogic.ports.wiring import POLL_S, patches

@@ -5,7 +5,7 @@ import socket
 from collections import deque
 from time import perf_counter
 
-from agogic.ports.backends import Listing
+from agogic.ports.backend import Listing
 from agogic.ports.relay import Relay
 from agogic.ports.timed import TimedBackend
 from agogic.ports.wire import Arrival, Cable, Link, socket_pair

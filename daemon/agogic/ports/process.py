@@ -10,12 +10,13 @@ import sys
 from typing import Any
 
 from agogic.errors import AgogicError, InputError
-from agogic.logs import start_logging
-from agogic.ports.backends import Backend, open_backend
+from agogic.ports.backend import Backend
+from agogic.ports.backends import open_backend
 from agogic.ports.loopback import LoopbackBackend
 from agogic.ports.priority import ask_for_real_time
 from agogic.ports.relay import Relay
 from agogic.ports.wire import Failed, Link, Opened, PortOptions, Start
+from agogic.system.logs import start_logging
 
 # A thread that wants the interpreter, JACK's above all, waits this long at most.
 _SWITCH_S = 0.0002

@@ -10,11 +10,12 @@ from collections import deque
 from collections.abc import Iterable
 
 from agogic.midi.events import CLOCK_PORT
+from agogic.midi.messages import is_release
 from agogic.ports.echo import EchoGuard
 from agogic.ports.feed import HEARTBEAT_S, Feed
-from agogic.ports.ledger import Ledger, is_release
+from agogic.ports.held_keys import HeldKeys
 from agogic.ports.schedule import LONGEST_WARP_S, Schedule
-from agogic.ports.wire import Answers, Arrival, Connection, Latency, Link, Panic, Start, Stop, Tick, Timed
+from agogic.ports.wire import Arrival, Connection, Latency, Link, Panic, Replies, Start, Stop, Tick, Timed
 
 # Past either of these, only messages that release something are taken in.
 MOST_HELD_EVENTS = 200_000
@@ -32,10 +33,10 @@ class Relay:
         self.stop_requested = False  # the one thing that a signal handler may set
         self.connections = start.connections
         self._connections_changed = False
-        self._schedule = Schedule(start.latency_s, Ledger(start.orphaned_keys or ()))
+        self._schedule = Schedule(start.latency_s, HeldKeys(start.orphaned_keys or ()))
         self._feed = Feed()
         self._echoes = EchoGuard()
-        self._held = Ledger()  # by the input
+        self._held = HeldKeys()  # by the input
         self._next_id = 0
         self._byte_allowance = float(MOST_BYTES_A_SECOND)
         self._engine_stalled = False
@@ -136,14 +137,14 @@ class Relay:
         self.outbox.clear()
         self._schedule.clear()
         self._feed.restart()
-        self._held = Ledger()
+        self._held = HeldKeys()
 
     def _listen(self) -> None:
         if self.link.closed:
             return
         for message in self.link.receive():
             match message:
-                case Answers(replies, wake_s, ticks, forgot):
+                case Replies(replies, wake_s, ticks, forgot):
                     if forgot:
                         self._schedule.doubt_engine(self.now_s)
                     for reply in replies:
@@ -217,7 +218,7 @@ class Relay:
     def _release(self) -> None:
         backlog = bool(self.outbox)
         self.drop_everything()
-        if backlog:  # the ledger took it for played
+        if backlog:  # it has been counted as played
             self.silence_output()
         else:
             self.outbox.extend(self._schedule.take_due(self.now_s, self.now_s))

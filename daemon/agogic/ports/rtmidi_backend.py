@@ -16,7 +16,7 @@ from agogic.errors import InputError
 from agogic.midi.events import CLOCK_PORT
 from agogic.ports import priority
 from agogic.ports.alsa_links import is_linked
-from agogic.ports.backends import Listing, UnavailableError
+from agogic.ports.backend import Listing, UnavailableError
 from agogic.ports.relay import Relay
 from agogic.ports.timed import TimedBackend
 from agogic.ports.wire import Arrival, PortOptions, socket_pair

@@ -10,20 +10,25 @@ No I/O and no clock. Whatever the engine does or fails to do:
 import math
 from collections import deque
 from dataclasses import dataclass
-from heapq import heappop, heappush
 
-from agogic.midi.events import ENDS_NOTES, SUSTAIN, SYSEX, TIMEKEEPING
-from agogic.ports.delay import Delay
-from agogic.ports.ledger import (
-    Ledger,
+from agogic.midi.messages import (
+    CHANNEL_OF,
+    ENDS_NOTES,
+    SUSTAIN,
+    SYSEX,
+    TIMEKEEPING,
+    control_change,
     controller_of,
     is_note,
     is_note_off,
     is_note_on,
     key_of,
     note_off,
-    zero_controller,
+    split_key,
 )
+from agogic.midi.revisions import RevisionQueue
+from agogic.ports.delay import Delay
+from agogic.ports.held_keys import HeldKeys
 from agogic.ports.wire import Reply, Timed
 
 LONGEST_WARP_S = 0.1  # no note starts farther from its place
@@ -35,22 +40,20 @@ _STALE_S = 0.05
 @dataclass(slots=True)
 class _Entry:
     time_s: float
-    data: bytes  # emptied once played or replaced
+    data: bytes
     serial: int
     source: int
     owed: bool  # it stands for its input; otherwise it is an addition, or came too late for that
 
 
 class Schedule:
-    def __init__(self, latency_s: float, sounding: Ledger) -> None:
+    def __init__(self, latency_s: float, sounding: HeldKeys) -> None:
         self.sounding = sounding
         self.delay = Delay(latency_s)
         self.fallbacks = 0
         self._inputs: deque[tuple[float, int, bytes]] = deque()
         self._unanswered: set[int] = set()
-        self._queue: list[tuple[float, int, int, _Entry]] = []
-        self._pushes = 0  # breaks ties in the queue
-        self._entries: dict[tuple[int, int], _Entry] = {}  # by serial and source
+        self._entries = RevisionQueue[_Entry]()  # named by serial and source
         self._lanes: list[dict[tuple[int, int], _Entry]] = [{} for _ in range(_SYSTEM_LANE + 1)]
         self._last_id = -1
         self._doubted_id = -1  # the engine does not know what became of inputs up to this one
@@ -72,18 +75,16 @@ class Schedule:
 
     def answer(self, reply: Reply) -> None:
         time_s, data, serial, source, generated = reply
-        if earlier := self._entries.get((serial, source)):
+        if earlier := self._withdraw(serial, source):
             owed = earlier.owed
-            self._remove(earlier)
         elif owed := not generated and source in self._unanswered:
             self._unanswered.remove(source)
         elif not generated and not is_note_off(data):
             return
         if data:
             entry = _Entry(time_s, data, serial, source, owed)
-            self._entries[serial, source] = self._lanes[_lane(data)][serial, source] = entry
-            self._pushes += 1
-            heappush(self._queue, (time_s, serial, self._pushes, entry))
+            self._lanes[_lane(data)][serial, source] = entry
+            self._entries.put((serial, source), time_s, serial, entry)
 
     def change_latency(self, latency_s: float, from_s: float) -> None:
         if self:
@@ -98,15 +99,15 @@ class Schedule:
 
     def lift_engine_pedals(self, now_s: float) -> None:
         for channel in sorted(self._engine_pedals):
-            self._play(now_s, zero_controller(channel, SUSTAIN))
+            self._play(now_s, control_change(channel, SUSTAIN, 0))
 
     def clear(self) -> None:
-        """Drops all that has not sounded. The ledger stays, for whoever releases what has."""
+        """Drops all that has not sounded. `sounding` stays, for whoever releases what has."""
         self._inputs.clear()
         self._unanswered.clear()
-        self._queue.clear()
-        for entries in (self._entries, *self._lanes):
-            entries.clear()
+        self._entries = RevisionQueue()
+        for lane in self._lanes:
+            lane.clear()
         self._engine_pedals.clear()
         self._doubted_id = self._last_id
 
@@ -120,8 +121,8 @@ class Schedule:
                 return due
             if next_input < next_answer:
                 self._fall_back(output_s, *self._inputs.popleft())
-            else:
-                self._play_answer(output_s, heappop(self._queue)[-1], stale=output_s < now_s - _STALE_S)
+            elif entry := self._entries.peek():
+                self._play_answer(output_s, entry, stale=output_s < now_s - _STALE_S)
 
     def _next_input(self) -> tuple[float, int]:
         inputs = self._inputs
@@ -130,15 +131,13 @@ class Schedule:
         return inputs[0][:2] if inputs else (math.inf, 0)
 
     def _next_answer(self) -> tuple[float, int]:
-        queue = self._queue
-        while queue and not queue[0][-1].data:
-            heappop(queue)
-        return (queue[0][0], queue[0][-1].source) if queue else (math.inf, 0)
+        entry = self._entries.peek()
+        return (entry.time_s, entry.source) if entry else (math.inf, 0)
 
-    def _remove(self, entry: _Entry) -> None:
-        name = entry.serial, entry.source
-        del self._entries[name], self._lanes[_lane(entry.data)][name]
-        entry.data = b""
+    def _withdraw(self, serial: int, source: int) -> _Entry | None:
+        if entry := self._entries.withdraw((serial, source)):
+            del self._lanes[_lane(entry.data)][serial, source]
+        return entry
 
     def _play(self, output_s: float, data: bytes, by_engine: bool = False) -> None:
         self.sounding.note(data)
@@ -150,11 +149,9 @@ class Schedule:
         self._due.append((output_s, data))
 
     def _play_answer(self, output_s: float, entry: _Entry, stale: bool) -> None:
-        data = entry.data
-        wanted = entry.owed or self._still_wanted(entry, stale)
-        self._remove(entry)
-        if wanted:
-            self._play(output_s, data, by_engine=not entry.owed)
+        self._withdraw(entry.serial, entry.source)
+        if entry.owed or self._still_wanted(entry, stale):
+            self._play(output_s, entry.data, by_engine=not entry.owed)
 
     def _still_wanted(self, entry: _Entry, stale: bool) -> bool:
         if entry.source > self._doubted_id and not stale and not is_note_off(entry.data):
@@ -182,7 +179,7 @@ class Schedule:
         """The answers to earlier inputs that were held back, and must not come after `data`."""
         lane = _lane(data)
         if lane == _SYSTEM_LANE:
-            waiting = [*self._entries.values()]
+            waiting = [*self._entries]
         else:
             waiting = [*self._lanes[lane].values(), *self._lanes[_SYSTEM_LANE].values()]
         waiting = [entry for entry in waiting if entry.source < id]
@@ -197,11 +194,11 @@ class Schedule:
     def _preparations(self, data: bytes) -> list[bytes]:
         """The releases that the engine would have seen to, had it answered `data`."""
         lane, keys = _lane(data), self.sounding.keys
-        releases = [zero_controller(lane, SUSTAIN)] if lane in self._engine_pedals else []
+        releases = [control_change(lane, SUSTAIN, 0)] if lane in self._engine_pedals else []
         if is_note_on(data) and key_of(data) in keys:
-            releases.append(note_off(key_of(data)))
+            releases.append(note_off(lane, data[1]))
         elif controller_of(data) in ENDS_NOTES:
-            releases += [note_off(key) for key in keys if key >> 7 == lane]
+            releases += [note_off(lane, pitch) for channel, pitch in map(split_key, keys) if channel == lane]
         return releases
 
 
@@ -211,4 +208,4 @@ def _control(data: bytes) -> tuple[bool, int]:
 
 
 def _lane(data: bytes) -> int:
-    return data[0] & 0x0F if data[0] < SYSEX else _SYSTEM_LANE
+    return CHANNEL_OF[data[0]] if data[0] < SYSEX else _SYSTEM_LANE

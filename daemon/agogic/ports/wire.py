@@ -1,7 +1,7 @@
 """What the service and its port process say to each other, over a private socket pair.
 
 The port process is sent `PortOptions` and replies `Opened` or `Failed`. After `Start` it opens its ports and
-sends a `Tick` whenever the engine has work; the service acknowledges every tick with `Answers`.
+sends a `Tick` whenever the engine has work; the service acknowledges every tick with `Replies`.
 """
 
 import marshal
@@ -59,7 +59,7 @@ class Tick(NamedTuple):
     worst_lateness_s: float
 
 
-class Answers(NamedTuple):
+class Replies(NamedTuple):
     replies: list[Reply]
     wake_s: float  # when the engine wants a tick even without input
     ticks: int  # how many this acknowledges
@@ -85,7 +85,7 @@ class Cable(NamedTuple):
     arrivals: list[Arrival]
 
 
-Message = PortOptions | Opened | Failed | Start | Tick | Answers | Latency | Panic | Stop | Cable
+Message = PortOptions | Opened | Failed | Start | Tick | Replies | Latency | Panic | Stop | Cable
 _KINDS: tuple[type[Message], ...] = Message.__args__
 _HEADER = struct.Struct("<BI")
 _READ_BYTES = 1 << 16

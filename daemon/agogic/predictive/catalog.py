@@ -6,10 +6,10 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agogic.control.settings import Settings
 from agogic.errors import InputError, suggest
-from agogic.folders import user_data_folder
 from agogic.predictive.manifest import MANIFEST
+from agogic.settings.declarations import Settings
+from agogic.system.folders import user_data_folder
 
 if TYPE_CHECKING:
     from agogic.predictive.model import Model

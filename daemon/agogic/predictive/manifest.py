@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
 from agogic.errors import InputError, suggest
-from agogic.logs import printable
 from agogic.predictive.targets import TARGETS
+from agogic.system.logs import printable
 
 FORMAT_VERSION = 1
 MANIFEST = "model.json"

@@ -10,16 +10,16 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from agogic.atomic import write_atomically
 from agogic.basis.family import Features, Indices, Table
 from agogic.basis.registry import FAMILY_NAMES, Basis
 from agogic.errors import InputError
-from agogic.logs import printable
 from agogic.predictive.linear import LinearPredictor
 from agogic.predictive.manifest import FORMAT_VERSION, MANIFEST, Manifest, TargetFit, read_manifest
 from agogic.predictive.network import NetworkPredictor
 from agogic.predictive.predictor import Array, Predictor, Tensors, check_shapes
 from agogic.predictive.targets import TARGETS
+from agogic.system.atomic import write_atomically
+from agogic.system.logs import printable
 
 WEIGHTS = "weights.safetensors"
 _LARGEST_BYTES = 200 << 20

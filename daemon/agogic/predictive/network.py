@@ -18,8 +18,8 @@ from typing import Self
 import numpy as np
 
 from agogic.basis.family import Features, Indices
-from agogic.compiled import compiled
 from agogic.predictive.predictor import Array, Tensors, check_shapes, with_ones
+from agogic.system.compiled import compiled
 
 
 class NetworkPredictor:

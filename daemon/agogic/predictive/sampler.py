@@ -8,10 +8,10 @@ import math
 import numpy as np
 
 from agogic.basis.family import Features, Indices, Table
-from agogic.compiled import compiled
 from agogic.predictive.model import CENTRE, CHORD_NOISE, NOTE_NOISE, SCALE, SLOW_NOISE, SLOW_S, Model
 from agogic.predictive.predictor import Array
 from agogic.predictive.targets import TARGETS, TIMING
+from agogic.system.compiled import compiled
 
 _GLIDE_S = 0.3  # from one window's component to the next, so that no step is heard
 _NOISE_TERMS = 3

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from agogic.basis.key_chord_note import shipped_parameters
-from agogic.control.settings import DRUM_CHANNEL
 from agogic.errors import InputError
+from agogic.midi.messages import DRUM_CHANNEL
 from agogic.midi.metre import COMMON_TIME, BeatGrid, Meter
 from agogic.midi.smf_track import KEY_SIGNATURE
 from agogic.midi.song import Song, read_song

@@ -3,12 +3,12 @@
 import shlex
 from pathlib import Path
 
-from agogic.atomic import write_atomically
 from agogic.errors import InputError
-from agogic.logs import printable
 from agogic.predictive.catalog import list_models
 from agogic.predictive.manifest import MANIFEST, Manifest
 from agogic.predictive.model import WEIGHTS, Model, write_model
+from agogic.system.atomic import write_atomically
+from agogic.system.logs import printable
 
 CARD = "README.md"
 _KINDS = {

@@ -5,22 +5,22 @@ from pathlib import Path
 
 import numpy as np
 
-from agogic.control.settings import Settings
 from agogic.errors import AgogicError, InputError
 from agogic.predictive.manifest import About, Kind, Manifest, TargetFit
 from agogic.predictive.model import Model, make_predictor
 from agogic.predictive.predictor import Tensors
-from agogic.training.calibration import with_gains, with_noise
-from agogic.training.corpus import Piece
-from agogic.training.examples import Lesson
-from agogic.training.linear import fit_linear
-from agogic.training.progress import Progress
-from agogic.training.reading import Corpus
-from agogic.training.rendition import Conditions
-from agogic.training.scoring import score_model
-from agogic.training.subspace import add_posterior
-from agogic.training.syllabus import Syllabus
-from agogic.training.touch import fit_player_prior, toward_player
+from agogic.settings.declarations import Settings
+from agogic.system.progress import Progress
+from agogic.training.corpora.piece import Piece
+from agogic.training.corpora.reading import Corpus
+from agogic.training.dataset.dataset import Dataset
+from agogic.training.dataset.examples import LabelledPiece
+from agogic.training.evaluate.playback import Conditions
+from agogic.training.evaluate.scoring import score_model
+from agogic.training.fit.adaptation import fit_player_prior, toward_player
+from agogic.training.fit.calibration import with_gains, with_noise
+from agogic.training.fit.linear import fit_linear
+from agogic.training.fit.subspace import add_posterior
 
 
 @dataclass(frozen=True)
@@ -33,29 +33,29 @@ class Recipe:
 
 
 def train(corpus: Corpus, recipe: Recipe, checkpoint: Path, progress: Progress) -> Model:
-    syllabus = Syllabus(corpus.pieces, recipe.seed, recipe.without)
+    dataset = Dataset(corpus.pieces, recipe.seed, recipe.without)
     if recipe.kind == "linear":
-        tensors = fit_linear(syllabus, progress)
+        tensors = fit_linear(dataset, progress)
     else:
-        tensors = _fit_non_linear(syllabus, recipe, checkpoint, progress)
+        tensors = _fit_non_linear(dataset, recipe, checkpoint, progress)
     spreads = [
         np.nanstd(each.velocity)
         for piece in corpus.pieces
         if not piece.variant
         for each in piece.performances
     ]
-    fits = map(TargetFit, syllabus.centre.tolist(), syllabus.scale.tolist())
+    fits = map(TargetFit, dataset.centre.tolist(), dataset.scale.tolist())
     manifest = Manifest(
         kind=recipe.kind,
-        instrument="drums" if syllabus.drums else "keyboard",
+        instrument="drums" if dataset.drums else "keyboard",
         about=describe_data(corpus),
         velocity_spread=float(np.median(spreads)),
-        targets=dict(zip(syllabus.targets, fits, strict=True)),
-        functions=tuple(syllabus.basis.functions),
+        targets=dict(zip(dataset.targets, fits, strict=True)),
+        functions=tuple(dataset.basis.functions),
     )
-    model = with_noise(Model(manifest, make_predictor(manifest, tensors), np.zeros(0, np.float32)), syllabus)
-    lessons = [lesson for lesson in syllabus.lessons if not lesson.piece.variant]
-    model = replace(model, player_prior=fit_player_prior(model, lessons))
+    model = with_noise(Model(manifest, make_predictor(manifest, tensors), np.zeros(0, np.float32)), dataset)
+    pieces = [labelled for labelled in dataset.pieces if not labelled.piece.variant]
+    model = replace(model, player_prior=fit_player_prior(model, pieces))
     return with_gains(model, corpus.pieces, progress)
 
 
@@ -71,8 +71,8 @@ def adapt(model: Model, base_name: str, corpus: Corpus, command: str) -> Model:
         command=command,
         figures_method="Not measured. Run `agogic evaluate` on other takes by the same player.",
     )
-    lessons = [Lesson(piece) for piece in corpus.pieces if not piece.variant]
-    return with_about(toward_player(model, lessons), about)
+    pieces = [LabelledPiece(piece) for piece in corpus.pieces if not piece.variant]
+    return with_about(toward_player(model, pieces), about)
 
 
 def check_validation(training: Corpus, validation: Corpus) -> None:
@@ -122,10 +122,10 @@ def with_about(model: Model, about: About) -> Model:
     return replace(model, manifest=replace(model.manifest, about=about))
 
 
-def _fit_non_linear(syllabus: Syllabus, recipe: Recipe, checkpoint: Path, progress: Progress) -> Tensors:
+def _fit_non_linear(dataset: Dataset, recipe: Recipe, checkpoint: Path, progress: Progress) -> Tensors:
     try:
-        from agogic.training.fitting import DRUM_OBJECTIVE, Objective, fit_network
-        from agogic.training.network import Shape
+        from agogic.training.fit.network import Shape
+        from agogic.training.fit.trainer import DRUM_OBJECTIVE, Objective, fit_network
     except ModuleNotFoundError as error:
         raise AgogicError(
             f"training a network needs {error.name}; install agogic with its `train` extra"
@@ -133,7 +133,7 @@ def _fit_non_linear(syllabus: Syllabus, recipe: Recipe, checkpoint: Path, progre
     memory = recipe.width // 2 if recipe.kind == "recurrent" else 0
     shape = Shape(width=recipe.width, memory=memory, head=recipe.width)
     objective = Objective()
-    if syllabus.drums:
+    if dataset.drums:
         shape, objective = replace(shape, input_dropout=0.03, dropout=0.0), DRUM_OBJECTIVE
-    fitted = fit_network(syllabus, shape, objective, recipe.epochs, checkpoint, progress)
-    return add_posterior(fitted.weights, fitted.alphas, fitted.betas, syllabus, progress)
+    fitted = fit_network(dataset, shape, objective, recipe.epochs, checkpoint, progress)
+    return add_posterior(fitted.weights, fitted.alphas, fitted.betas, dataset, progress)

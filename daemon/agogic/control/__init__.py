@@ -1,1 +1,0 @@
-"""Settings, and the ways to change them."""

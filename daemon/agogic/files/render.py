@@ -1,0 +1,129 @@
+"""Plays a MIDI file through the engine, and keeps the file's own time line."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from agogic.engine.performer import Performer
+from agogic.midi.answers import Answers
+from agogic.midi.events import Answer
+from agogic.midi.messages import CHANNEL_OF, PEDAL_DOWN, SUSTAIN, controller_of
+from agogic.midi.rewrite import Drift, rewrite
+from agogic.midi.smf import MidiFile, read_file, write_file
+from agogic.midi.song import Song
+from agogic.midi.tempo_map import refined_division
+from agogic.predictive.model import Model
+from agogic.settings.declarations import Settings
+
+_EVENTS_PER_STEP = 4096  # enough to make each step cheap per note, few enough to keep the engine small
+
+Progress = Callable[[float], None]  # takes the share of the work that is done
+
+
+@dataclass(frozen=True)
+class Rendering:
+    file: MidiFile
+    notes: int
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class _Performance:
+    answers: Answers
+    drift: Drift | None
+    notes: int
+    notices: list[str]
+    is_input: bool
+
+
+def render_file(
+    source: Path, target: Path, settings: Settings, models: Mapping[str, Model], *, as_live: bool = False
+) -> Rendering:
+    rendering = render(read_file(source), settings, models, as_live=as_live)
+    write_file(target, rendering.file)
+    return rendering
+
+
+def render(
+    file: MidiFile,
+    settings: Settings,
+    models: Mapping[str, Model],
+    *,
+    as_live: bool = False,
+    progress: Progress = lambda share: None,
+) -> Rendering:
+    """`as_live`: see no further ahead than the daemon would with `settings.latency_ms`."""
+    groups = [[track] for track in file.tracks] if file.format == 2 else [file.tracks]
+    songs = [Song.merge(tracks, file.division) for tracks in groups]
+    total, done = sum(len(song.messages) for song in songs), 0
+    performances = []
+    for song in songs:
+        performances.append(_perform(song, settings, models, as_live, _part(progress, done, total)))
+        done += len(song.messages)
+
+    slips = sorted(file.slips.union(*(song.slips for song in songs)))
+    warnings = [f"rendered despite {', '.join(slips)}"] if slips else []
+    warnings += dict.fromkeys(notice for each in performances for notice in each.notices)
+    notes = sum(each.notes for each in performances)
+    if all(each.is_input for each in performances):
+        return Rendering(file, notes, warnings)
+    factor = min(
+        max(song.tempo_map.wanted_refinement() for song in songs),
+        songs[0].tempo_map.possible_refinement(max(track.end_tick for track in file.tracks)),
+    )
+    tracks = [
+        track
+        for song, each in zip(songs, performances, strict=True)
+        for track in rewrite(song, each.answers, factor, each.drift)
+    ]
+    return Rendering(
+        replace(file, division=refined_division(file.division, factor), tracks=tracks), notes, warnings
+    )
+
+
+def _part(progress: Progress, done: int, total: int) -> Callable[[int], None]:
+    return lambda index: progress((done + index) / total)
+
+
+def _perform(
+    song: Song, settings: Settings, models: Mapping[str, Model], as_live: bool, reached: Callable[[int], None]
+) -> _Performance:
+    performer = Performer(
+        settings,
+        models,
+        metre=song.tempo_map.grid(settings.meter),
+        offline=not as_live,
+        pedalled=() if as_live else _pedalled(song),
+    )
+    answers = Answers.gather(_play(song, performer, reached), lambda: performer.settled_s)
+    is_input = (settings.bypass or settings.amount == 0) and _is_unchanged(song, answers)
+    drift = performer.free_time if settings.rubato == "free" else None
+    return _Performance(answers, drift, performer.notes, performer.take_notices(), is_input)
+
+
+def _play(song: Song, performer: Performer, reached: Callable[[int], None]) -> Iterator[list[Answer]]:
+    step_end, fed_s = _EVENTS_PER_STEP, 0.0
+    for event in song.events():
+        if event.id >= step_end and event.time_s > fed_s:  # a step never ends within a chord
+            yield performer.advance(fed_s)
+            reached(event.id)
+            step_end = event.id + _EVENTS_PER_STEP
+        performer.feed(event)
+        fed_s = event.time_s
+    # What the file leaves sounding rings until End of Track, as it does in a player.
+    yield performer.advance(song.length_s)
+    yield performer.finish()
+
+
+def _is_unchanged(song: Song, answers: Answers) -> bool:
+    played = sorted(zip(answers.sources.tolist(), answers.times_s.tolist(), answers.messages, strict=True))
+    return played == [(event.id, event.time_s, event.data) for event in song.events()]
+
+
+def _pedalled(song: Song) -> set[tuple[int, int]]:
+    """The channels that press their own sustain pedal, with their ports."""
+    return {
+        (int(song.ports[index]), CHANNEL_OF[message[0]])
+        for index, message in enumerate(song.messages)
+        if controller_of(message) == SUSTAIN and message[2] >= PEDAL_DOWN
+    }

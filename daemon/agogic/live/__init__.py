@@ -1,0 +1,1 @@
+"""The daemon: it runs the engine for the ports, and owns changes of settings."""

@@ -1,0 +1,227 @@
+"""The asyncio daemon: it runs the engine for a port process, and starts another if that one dies."""
+
+import asyncio
+import gc
+import logging
+import math
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Self
+
+from agogic.errors import AgogicError, InputError
+from agogic.live.steering import Metrics, PlayedNote
+from agogic.ports.delay import check_latency
+from agogic.ports.handle import Loopback, PortProcess
+from agogic.ports.wire import Connection, Latency, Message, Panic, PortOptions, Start, Tick
+from agogic.settings.declarations import Settings
+
+if TYPE_CHECKING:  # the engine is imported once the MIDI system is known to be there: it takes a second
+    from agogic.predictive.model import Model
+
+_log = logging.getLogger(__name__)
+
+_RESTART_PAUSE_S = 0.1  # also lets a signal that reached both processes be seen first
+_RETRY_S = 1.0
+_SILENT_SECONDS_TO_KILL = 4
+_QUIET_S = 30.0  # fallbacks within this time of the last are the same trouble
+_SWITCH_S = 0.0005  # the longest that a thread loading a model keeps the engine waiting
+
+
+class Service:
+    """Plays from entry to exit. On entry the ports are open; on exit nothing is left sounding."""
+
+    def __init__(self, settings: Settings, options: PortOptions, loopback: Loopback | None = None) -> None:
+        self.settings_changed = asyncio.Event()
+        self.progress = 0
+        self._first_settings = settings
+        self._options = options
+        self._loopback = loopback
+        self._playing = False  # whether the port process has been told to start
+        self._connections: list[Connection] = []
+        self._counts = Metrics()
+        self._last_fallback_s = -math.inf
+
+    async def __aenter__(self) -> Self:
+        settings = self._first_settings
+        _check_rubato(settings)
+        self._port = await PortProcess.spawn(self._receive, self._loopback)
+        try:
+            opened = await self._port.open(self._options)
+            check_latency(settings.latency_ms, opened.period_s)
+            models = await asyncio.to_thread(_load, settings)
+            from agogic.live.driver import Driver
+
+            self._driver = Driver(settings, models, opened.period_s)
+            # Full collections now look only at what is made later, which is little.
+            gc.freeze()
+            sys.setswitchinterval(_SWITCH_S)
+            await self._start(orphaned_keys=None)
+        except BaseException:
+            await self._port.close()
+            raise
+        self._options = self._options._replace(backend=opened.backend)
+        self._supervisor = asyncio.create_task(self._supervise())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._supervisor.cancel()
+        try:
+            with suppress(asyncio.CancelledError):
+                await self._supervisor
+        finally:
+            await self._port.close()
+
+    @property
+    def settings(self) -> Settings:
+        return self._driver.settings
+
+    @property
+    def backend(self) -> str:
+        return self._options.backend
+
+    @property
+    def port_process_id(self) -> int:
+        return self._port.pid
+
+    async def load(self, settings: Settings) -> "Mapping[str, Model]":
+        modules = len(sys.modules)
+        models = await asyncio.to_thread(_load, settings)
+        if len(sys.modules) != modules:  # the compiler was called in, and has left a great many objects
+            gc.freeze()
+        return models
+
+    def change(self, settings: Settings, models: "Mapping[str, Model] | None" = None) -> None:
+        _check_rubato(settings)
+        retimed = settings.latency_ms != self.settings.latency_ms
+        if retimed:
+            check_latency(settings.latency_ms, self._driver.period_s)
+        answers = self._driver.configure(settings, self._driver.models if models is None else models)
+        if retimed:
+            self._send(Latency(settings.latency_ms / 1000, self._driver.now_s))
+        self._send(answers)
+        self.settings_changed.set()
+
+    def panic(self) -> None:
+        self._send(Panic())
+
+    def metrics(self) -> Metrics:
+        driver = self._driver
+        steps_s = sorted(driver.steps_s) or [0.0]
+        p99_ms = 1000 * steps_s[int(0.99 * len(steps_s))]
+        return replace(
+            self._counts, notes=driver.notes, shaped_notes=driver.shaped_notes, compute_p99_ms=p99_ms
+        )
+
+    def take_played_notes(self) -> list[PlayedNote]:
+        notes = list(self._driver.played)
+        self._driver.played.clear()
+        return notes
+
+    def _send(self, message: Message) -> None:
+        if self._playing:
+            self._port.send(message)
+
+    async def _start(self, orphaned_keys: list[int] | None) -> None:
+        self._playing = True
+        await self._port.ask(Start(self.settings.latency_ms / 1000, orphaned_keys, self._connections))
+
+    def _receive(self, messages: list[Message]) -> None:
+        self.progress += 1
+        ticks = [message for message in messages if isinstance(message, Tick)]
+        if not ticks:
+            return
+        settings, period_s = self.settings, self._driver.period_s
+        self._send(self._driver.step(ticks))
+        if self.settings is not settings:
+            self.settings_changed.set()
+        if self._driver.period_s != period_s:
+            self._check_period()
+        for tick in ticks:
+            for level, text in tick.notices:
+                _log.log(level, "%s", text)
+            if tick.connections is not None:
+                self._connections = tick.connections
+            if tick.fallbacks or tick.late_events:
+                self._count_trouble(tick)
+
+    def _check_period(self) -> None:
+        try:
+            check_latency(self.settings.latency_ms, self._driver.period_s)
+        except InputError as error:
+            _log.error("JACK's buffer has grown, so notes play plain: %s", error)
+            self._last_fallback_s = time.monotonic()
+
+    def _count_trouble(self, tick: Tick) -> None:
+        counts = self._counts
+        self._counts = Metrics(
+            fallbacks=counts.fallbacks + tick.fallbacks,
+            late_events=counts.late_events + tick.late_events,
+            worst_lateness_ms=max(counts.worst_lateness_ms, 1000 * tick.worst_lateness_s),
+        )
+        if tick.fallbacks:
+            if time.monotonic() > self._last_fallback_s + _QUIET_S:
+                _log.warning(
+                    "the engine fell behind, so some notes went out plain, on time; "
+                    "if it recurs, raise --latency-ms or free a processor"
+                )
+            self._last_fallback_s = time.monotonic()
+
+    async def _supervise(self) -> None:
+        while True:
+            hung = await self._watch_port_process()
+            await asyncio.sleep(_RESTART_PAUSE_S)
+            _log.error(
+                "the port process %s; starting another and resetting the notes", "hung" if hung else "died"
+            )
+            complaint = None
+            while failure := await self._restart():
+                if failure != complaint:
+                    _log.warning("%s; trying again", complaint := failure)
+                await asyncio.sleep(_RETRY_S)
+
+    async def _watch_port_process(self) -> bool:
+        """Returns when the port process is dead, with whether it had to be killed."""
+        # Counted in turns of our own loop, so that being stopped ourselves is not held against it.
+        silent_seconds = 0
+        while silent_seconds < _SILENT_SECONDS_TO_KILL:
+            progress = self.progress
+            with suppress(TimeoutError):
+                async with asyncio.timeout(1):
+                    await self._port.gone.wait()
+                return False
+            silent_seconds = silent_seconds + 1 if self.progress == progress else 0
+        self._port.kill()
+        return True
+
+    async def _restart(self) -> str | None:
+        """Gives the reason if it failed."""
+        self._playing = False
+        await self._port.close()
+        try:
+            self._port = await PortProcess.spawn(self._receive, self._loopback)
+            opened = await self._port.open(self._options)
+            self._driver.start_anew(opened.period_s)
+            self._check_period()
+            await self._start(sorted(self._driver.struck_keys))
+        except (AgogicError, OSError) as error:
+            return str(error)
+        return None
+
+
+def _check_rubato(settings: Settings) -> None:
+    if settings.rubato == "free":
+        raise InputError(
+            "--rubato free drifts without bound, so it is for 'agogic render'; use --rubato grid"
+        )
+
+
+def _load(settings: Settings) -> "Mapping[str, Model]":
+    from agogic.engine.performer import warm_up
+    from agogic.predictive.catalog import load_models
+
+    models = load_models(settings)
+    warm_up(models)
+    return models

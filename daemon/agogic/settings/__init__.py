@@ -1,0 +1,1 @@
+"""Every setting, declared once, and how flags, profiles and controllers give them values."""

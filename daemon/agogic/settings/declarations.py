@@ -1,0 +1,117 @@
+"""Every setting, declared once. Flags, profiles, MQTT topics and the manual derive from these fields."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from agogic.midi.messages import DRUM_CHANNEL
+from agogic.midi.metre import Meter
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What a field's type does not say."""
+
+    help: str
+    low: float | None = None
+    high: float | None = None
+    live: bool = True  # whether MQTT can set it while the daemon plays
+    knob: bool = False  # whether a MIDI controller can drive it
+
+
+def _setting(
+    default: Any, help: str, low: float | None = None, high: float | None = None, **traits: bool
+) -> Any:
+    metadata = {"about": Declaration(help, low, high, **traits)}
+    if isinstance(default, dict):
+        return field(default_factory=default.copy, metadata=metadata)
+    return field(default=default, metadata=metadata)
+
+
+@dataclass(frozen=True)
+class ChannelSettings:
+    """How one channel's instrument is to be played."""
+
+    role: Literal["perform", "follow", "fixed"] = _setting(
+        "perform",
+        "perform: a model plays it; follow: it only rides the time warp; fixed: it is only delayed.",
+    )
+    model: str | None = _setting(
+        None, "This channel's model. Unset: `model`; but on channel 10 `drums`, unless `model` is a kit."
+    )
+    pedal: Literal["auto", "on", "off"] = _setting(
+        "auto", "Whether to add sustain pedal. auto: not after a program change away from the pianos (1-8)."
+    )
+    keep_velocity: bool = _setting(False, "Leave velocities as written.")
+    keep_overlaps: bool = _setting(False, "Keep overlaps and gaps between notes, for legato patches.")
+    key_switches: tuple[tuple[int, int], ...] = _setting(
+        (), "Ranges of note numbers, ends included, that switch articulations instead of sounding.", 0, 127
+    )
+    velocity_floor: int = _setting(1, "The softest velocity to send.", 1, 127)
+    velocity_ceiling: int = _setting(127, "The loudest velocity to send.", 1, 127)
+    velocity_curve: float = _setting(
+        1.0, "An exponent on velocity: above 1 is softer, below 1 louder.", 0.25, 4
+    )
+    restrike_gap_ms: float = _setting(20.0, "The silence to leave before a key is struck again.", 1, 200)
+    mpe_members: int = _setting(
+        0, "On channel 1 or 16: how many neighbouring channels form an MPE zone with it.", 0, 15
+    )
+    drum_map: Mapping[int, int] = _setting(
+        {}, "The General MIDI drum that a note number stands for, where the kit differs.", 0, 127
+    )
+
+
+@dataclass(frozen=True)
+class Settings:
+    profile: str = _setting("daw", "The profile, by name or file, that supplies the other settings.")
+    model: str = _setting("piano", "The model, by name or folder.")
+    latency_ms: float = _setting(500.0, "The constant delay from input to output.", 2, 10_000)
+    temperature: float = _setting(
+        0.35, "0 plays the predictive mean; 1 samples the distribution as fitted.", 0, 2, knob=True
+    )
+    seed: int | None = _setting(None, "Makes the performance repeat. Unset: each one differs.", 0, 2**32 - 1)
+    amount: float = _setting(1.0, "0 returns the input; 1 is a player's range.", 0, 2, knob=True)
+    velocity_amount: float = _setting(1.0, "Scales `amount` for velocity.", 0, 2, knob=True)
+    tempo_amount: float = _setting(1.0, "Scales `amount` for rubato.", 0, 2, knob=True)
+    timing_amount: float = _setting(1.0, "Scales `amount` for each note's own timing.", 0, 2, knob=True)
+    articulation_amount: float = _setting(1.0, "Scales `amount` for note lengths.", 0, 2, knob=True)
+    pedal_amount: float = _setting(1.0, "Scales `amount` for the sustain pedal.", 0, 2, knob=True)
+    timing_spread_ms: float = _setting(
+        4.0, "Random timing for models that learned none, such as `pop`, at temperature 1.", 0, 30, knob=True
+    )
+    predictive: Literal["mixture", "gaussian"] = _setting(
+        "mixture", "The predictive distribution of a non-linear model: sampled mixture or linear-Gaussian."
+    )
+    meter: Meter | None = _setting(  # noqa: RUF009
+        None, "The time signature, such as 3/4. Unset: the file's, else 4/4."
+    )
+    clock_offset_ms: float = _setting(
+        0.0, "How much later than their notes the clock's messages arrive.", -10_000, 10_000
+    )
+    rubato: Literal["grid", "free"] = _setting(
+        "grid", "grid: bend time and return to the beat; free: let it drift (files only).", live=False
+    )
+    bypass: bool = _setting(False, "Pass the input through unchanged, at the same delay.", knob=True)
+    channels: Mapping[int, ChannelSettings] = _setting(
+        {}, "Settings by channel number, 1-16.", 1, 16, live=False
+    )
+    controllers: Mapping[int, str] = _setting(
+        {}, "The setting that a MIDI controller number drives, over its whole range.", 0, 119, live=False
+    )
+
+    def channel(self, number: int) -> ChannelSettings:
+        """The settings of channel `number`, counted from 1."""
+        return self.channels.get(number, _DEFAULT_CHANNEL)
+
+    def model_of(self, number: int, model_is_kit: bool = False) -> str:
+        """Channel 10 falls back on the shipped kit only to be spared a keyboard model."""
+        needs_kit = number == DRUM_CHANNEL and not model_is_kit
+        return self.channel(number).model or ("drums" if needs_kit else self.model)
+
+    def model_names(self) -> set[str]:
+        """Every model that these settings can call for."""
+        performed = [number for number in range(1, 17) if self.channel(number).role == "perform"]
+        return {self.model_of(number, is_kit) for number in performed for is_kit in (False, True)}
+
+
+_DEFAULT_CHANNEL = ChannelSettings()

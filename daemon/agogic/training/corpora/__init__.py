@@ -1,0 +1,1 @@
+"""Reads each kind of corpus into pieces with their performances."""

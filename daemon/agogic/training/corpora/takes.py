@@ -1,0 +1,130 @@
+"""Reads takes: MIDI played to a click, with no score. The score is inferred by snapping to a grid."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from agogic.errors import InputError
+from agogic.midi.messages import DRUM_CHANNEL, SUSTAIN, controller_of
+from agogic.midi.song import Note, read_song
+from agogic.training.corpora.piece import Performance, Piece, Source, Values, quantized_piece
+
+# The rim and edge notes of Roland kits, as General MIDI names them.
+_GENERAL_MIDI = {22: 42, 26: 46, 58: 43}
+_LEAD_IN_BARS = 1  # room to play the first note early
+_HIGHEST_KIT_KEY, _LONGEST_STROKE_S = 59, 0.13
+_FEWEST_NOTES, _FEWEST_ONSETS = 8, 16
+_ONE_ONSET_QUARTERS = 0.06
+_LEAST_VELOCITY_SPREAD = 2.0
+_LEAST_GRID_FIT = 0.1
+# No player puts most notes within a millisecond of this grid, which holds every common one.
+_FINEST_DIVISION, _EXACT_S = 24, 0.001
+_LEAST_SWING_QUARTERS = 0.015
+
+
+class UnusableTakeError(InputError):
+    """A sound MIDI file that has nothing to teach."""
+
+
+def read_take(path: Path, name: str, drums: bool | None = None, vetted: bool = False) -> list[Piece]:
+    """The take on the grid that fits it, then as it might also have been written.
+
+    drums: None decides by the notes. vetted: it is from a published corpus, so it was played to the
+    click, and its first reading is the nearest sixteenths, as published figures have it.
+    """
+    song = read_song(path)
+    notes, drums = _one_instrument(path, song.notes(), drums)
+    grid = song.grid
+    if len(notes) < _FEWEST_NOTES:
+        raise UnusableTakeError(f"{path} has only {len(notes)} notes; record a longer take")
+    if grid is None:
+        raise UnusableTakeError(f"{path} counts SMPTE frames, so it has no grid; export it in bars and beats")
+    onset_s, end_s, pitch, velocity, _, _ = np.array(notes, float).T
+    if drums:
+        pitch = np.array([_GENERAL_MIDI.get(int(key), key) for key in pitch], float)
+    if velocity.std() < _LEAST_VELOCITY_SPREAD:
+        raise UnusableTakeError(f"{path} has flat velocity; record it on a touch-sensitive instrument")
+
+    lead_in = _LEAD_IN_BARS * grid.meters[0].bar_quarters
+
+    def in_quarters(times_s: Values) -> Values:
+        return np.array([grid.place(time_s, time_s).quarters + lead_in for time_s in times_s.tolist()])
+
+    played, ends = in_quarters(onset_s), in_quarters(end_s)
+    quarter_s = float((end_s.max() - onset_s[0]) / max(ends.max() - played[0], 1e-9))
+    if not vetted:
+        _check_timing(path, played, quarter_s)
+    pedal = [(e.time_s, e.data[2]) for e in song.events() if controller_of(e.data) == SUSTAIN]
+    sustain = np.array([(0.0, 0), *pedal])
+    sustain[1:, 0] = in_quarters(sustain[1:, 0]) * quarter_s
+    performance = Performance(played * quarter_s, (ends - played) * quarter_s, velocity, sustain)
+    meters = [
+        (start + lead_in if start else 0.0, meter)
+        for start, meter in zip(grid.meter_quarters, grid.meters, strict=True)
+    ]
+    source: Source = "drums" if drums else "keys"
+
+    def snapped(division: int) -> Values:
+        # A steady lag, such as an interface's latency, must not push notes on to the next step.
+        lag_steps = 0.0 if vetted else np.angle(_mean_phase(played, division)) / (2 * np.pi)
+        return np.round(played * division - lag_steps) / division
+
+    fits = {division: abs(_mean_phase(played, division)) for division in (3, 4, 6)}
+    readings = [snapped(4)]
+    if max(fits[3], fits[6]) > fits[4] + 0.1:
+        readings.insert(1 if vetted else 0, snapped(3 if fits[3] > fits[6] else 6))
+    elif drums and (swung := _with_swing(played, readings[0])) is not None:
+        readings.append(swung)
+    pieces = [
+        quantized_piece(name, source, each, ends - played, pitch, meters, quarter_s, performance)
+        for each in readings
+    ]
+    return [replace(piece, variant=index > 0) for index, piece in enumerate(pieces)]
+
+
+def _one_instrument(path: Path, notes: list[Note], drums: bool | None) -> tuple[list[Note], bool]:
+    """The notes of the instrument asked for, without a recorded click or band, and whether they are drums."""
+    kit = [note for note in notes if note.channel == DRUM_CHANNEL - 1]
+    others = [note for note in notes if note.channel != DRUM_CHANNEL - 1]
+    # A DAW exports a drum track on any channel. There it shows as short notes on the kit's keys.
+    could_be_kit = sum(note.pitch <= _HIGHEST_KIT_KEY for note in others) > 0.9 * len(others)
+    is_kit = could_be_kit and np.median([note.end_s - note.onset_s for note in others]) < _LONGEST_STROKE_S
+    if drums is None:
+        drums = bool(is_kit or len(kit) > len(others))
+    if drums and others and not kit and not could_be_kit:
+        raise UnusableTakeError(
+            f"{path} is keyboard playing; use a keyboard model, or put drums on channel {DRUM_CHANNEL}"
+        )
+    if not drums and (is_kit or (kit and not others)):
+        raise UnusableTakeError(f"{path} is drums, not keyboard playing; use a drums model")
+    return (kit if drums and kit else others), drums
+
+
+def _check_timing(path: Path, quarters: Values, quarter_s: float) -> None:
+    onsets = 1 + np.sum(np.diff(quarters) > _ONE_ONSET_QUARTERS)
+    if onsets < _FEWEST_ONSETS:
+        raise UnusableTakeError(f"{path} has only {onsets} notes or chords; record a longer take")
+    steps = quarters * _FINEST_DIVISION
+    if np.mean(np.abs(steps - np.round(steps)) / _FINEST_DIVISION * quarter_s < _EXACT_S) > 0.8:
+        raise UnusableTakeError(f"{path} is already quantized; export it as it was played")
+    # Notes that fall anywhere still fit a grid by about one over the root of their number.
+    fit = max(abs(_mean_phase(quarters, division)) for division in (1, 2, 3, 4, 6))
+    if fit < _LEAST_GRID_FIT + 2 / np.sqrt(onsets):
+        raise UnusableTakeError(f"{path} is off the grid of its own tempo; record it to the DAW's click")
+
+
+def _mean_phase(quarters: Values, division: int) -> complex:
+    """Of size 1 if every note is on the grid, and about 0 if they fall anywhere. Its angle is their lag."""
+    return complex(np.mean(np.exp(2j * np.pi * division * quarters)))
+
+
+def _with_swing(quarters: Values, sixteenths: Values) -> Values | None:
+    """The sixteenths with the take's own swing written in, which teaches a model not to add it twice."""
+    steps = sixteenths * 4
+    lags, place = quarters - steps / 4, steps.astype(int) % 4
+    usual = np.array(
+        [np.median(lags[place == each]) if np.sum(place == each) > 8 else np.nan for each in range(4)]
+    )
+    swing = np.nan_to_num(usual - usual[0])
+    return np.asarray(steps / 4 + swing[place]) if np.abs(swing).max() > _LEAST_SWING_QUARTERS else None

@@ -1,0 +1,1 @@
+"""Turns pieces into basis functions and targets, with augmentation."""

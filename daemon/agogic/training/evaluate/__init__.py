@@ -1,0 +1,1 @@
+"""Measures how like the players of a corpus a model is."""

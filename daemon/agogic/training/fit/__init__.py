@@ -1,0 +1,1 @@
+"""Fits weights, posteriors, noise and gains, and adapts a model to a player."""

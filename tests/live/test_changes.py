@@ -1,0 +1,133 @@
+"""The order in which requests land, with loads that end only when the test lets them."""
+
+import asyncio
+import shutil
+
+import pytest
+
+from agogic.errors import InputError
+from agogic.live.changes import Changes
+from agogic.predictive.catalog import list_models
+from agogic.settings.profiles import resolve_settings
+
+
+class HeldLoads:
+    def __init__(self, settings):
+        self.settings = settings
+        self.loads, self.refusals = [], []
+        self.may_finish = asyncio.Event()
+        self.changes = Changes(self, lambda *refusal: self.refusals.append(refusal))
+
+    async def load(self, settings):
+        self.loads.append(settings.model)
+        await self.may_finish.wait()
+        if settings.model == "damaged":
+            raise InputError("the weights are damaged")
+        if settings.model == "faulty":
+            raise MemoryError
+        return {}
+
+    def change(self, settings, models=None):
+        assert models is not None or settings.model_names() == self.settings.model_names()
+        self.settings = settings
+
+    def request(self, *pairs, retained=False):
+        for pair in pairs:
+            name, value = pair.split("=")
+            self.changes.request(name, value.encode(), retained=retained)
+
+    async def until(self, condition):
+        async with asyncio.timeout(30):
+            while not condition():
+                await asyncio.sleep(0.001)
+
+    async def settle(self):
+        """Lets every load end. Loads keep their order, so a refusal marks the end of them."""
+        refusals = len(self.refusals)
+        self.may_finish.set()
+        self.request("profile=marker")
+        await self.until(lambda: self.refusals[refusals:] and self.refusals[-1][0] == "profile")
+        self.refusals.pop()
+
+
+@pytest.fixture
+def steer(data_folder):
+    for name in ("a", "b", "damaged", "faulty"):
+        shutil.copytree(list_models()["piano"], data_folder / "models" / name, copy_function=shutil.copyfile)
+    profiles = {
+        "wild": "model = 'a'\ntemperature = 1.5\namount = 2\nlatency_ms = 50\n[channels.2]\nrole = 'fixed'",
+        "marker": "unreadable",
+    }
+    for name, text in profiles.items():
+        (data_folder / "profiles" / f"{name}.toml").write_text(text)
+
+    def steer(script, **flags):
+        async def main():
+            service = HeldLoads(resolve_settings(flags))
+            loading = asyncio.create_task(service.changes.load_forever())
+            await script(service)
+            await service.settle()
+            loading.cancel()
+            return service
+
+        return asyncio.run(main())
+
+    return steer
+
+
+def requests(*pairs, retained=False):
+    async def script(service):
+        service.request(*pairs, retained=retained)
+
+    return script
+
+
+def test_a_slow_load_neither_holds_up_nor_undoes_other_settings(steer):
+    async def script(service):
+        service.request("amount=0.5", "profile=wild")
+        await service.until(lambda: service.loads)
+        service.request("temperature=0.1")
+        assert (service.settings.temperature, service.settings.profile) == (0.1, "daw")
+
+    settings = steer(script).settings
+    assert (settings.profile, settings.model, settings.temperature, settings.amount) == ("wild", "a", 0.1, 2)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "model"), [(["profile=wild", "model=b"], "b"), (["model=b", "profile=wild"], "a")]
+)
+def test_of_a_model_and_a_profile_the_later_wins(steer, pairs, model):
+    assert steer(requests(*pairs)).settings.model == model
+
+
+def test_a_flood_of_models_ends_on_the_last_without_loading_each(steer):
+    service = steer(requests(*["model=a", "model=b"] * 100, "model=a"))
+    assert (service.settings.model, service.loads) == ("a", ["b", "a"])
+
+
+@pytest.mark.parametrize("bad", ["damaged", "faulty"])
+def test_a_model_that_fails_to_load_leaves_the_last_good_one(steer, bad):
+    service = steer(requests("model=b", f"model={bad}"))
+    assert service.settings.model == "b"
+    assert [name for name, _ in service.refusals] == ["model"]
+
+
+def test_a_profile_keeps_the_latency_and_what_it_does_not_name(steer):
+    settings = steer(requests("bypass=on", "profile=wild"), profile="phrase", meter="3/4").settings
+    assert (settings.latency_ms, settings.bypass, str(settings.meter)) == (2000, True, "3/4")
+    assert settings.channel(2).role == "fixed"
+
+
+def test_leaving_a_profile_takes_back_what_it_set_but_not_what_the_user_did(steer):
+    settings = steer(requests("amount=0.3", "profile=daw"), profile="wild").settings
+    assert settings == resolve_settings({"amount": 0.3, "latency_ms": 50})
+
+
+def test_a_retained_value_starts_a_setting_but_never_undoes_a_request(steer):
+    async def script(service):
+        service.request("temperature=0.2", "seed=1", "model=b", "profile=wild", retained=True)
+        service.request("seed=2")
+        service.request("seed=1", retained=True)
+
+    settings = steer(script).settings
+    assert (settings.temperature, settings.seed, settings.model, settings.amount) == (0.2, 2, "b", 2)
