@@ -5,7 +5,7 @@ import pytest
 from rich.console import Console
 
 from agogic.cli.watch import View
-from agogic.live.steering import Metrics, PlayedNote
+from agogic.live.reports import Metrics, PlayedNote
 from agogic.mqtt.client import Daemon
 from agogic.settings.declarations import Settings
 from agogic.settings.values import as_json

@@ -6,17 +6,24 @@ import shutil
 import pytest
 
 from agogic.errors import InputError
-from agogic.live.changes import Changes
+from agogic.live.changes import Client
+from agogic.live.reports import Metrics, PlayedNote
+from agogic.live.steering import Steerable
 from agogic.predictive.catalog import list_models
 from agogic.settings.profiles import resolve_settings
 
 
-class HeldLoads:
+class HeldLoads(Steerable):
+    """An engine with no ports."""
+
+    settings = None
+
     def __init__(self, settings):
+        super().__init__(settings)
         self.settings = settings
         self.loads, self.refusals = [], []
         self.may_finish = asyncio.Event()
-        self.changes = Changes(self, lambda *refusal: self.refusals.append(refusal))
+        self.client = Client("the desk", lambda *refusal: self.refusals.append(refusal))
 
     async def load(self, settings):
         self.loads.append(settings.model)
@@ -30,11 +37,21 @@ class HeldLoads:
     def change(self, settings, models=None):
         assert models is not None or settings.model_names() == self.settings.model_names()
         self.settings = settings
+        self._report([], settings_changed=True)
 
-    def request(self, *pairs, retained=False):
+    def panic(self):
+        pass
+
+    def metrics(self):
+        return Metrics()
+
+    def play(self, notes):
+        self._report(notes, settings_changed=False)
+
+    def request(self, *pairs, initial=False, client=None):
         for pair in pairs:
             name, value = pair.split("=")
-            self.changes.request(name, value.encode(), retained=retained)
+            self.changes.request(client or self.client, name, value, initial=initial)
 
     async def until(self, condition):
         async with asyncio.timeout(30):
@@ -64,10 +81,8 @@ def steer(data_folder):
     def steer(script, **flags):
         async def main():
             service = HeldLoads(resolve_settings(flags))
-            loading = asyncio.create_task(service.changes.load_forever())
             await script(service)
             await service.settle()
-            loading.cancel()
             return service
 
         return asyncio.run(main())
@@ -75,9 +90,9 @@ def steer(data_folder):
     return steer
 
 
-def requests(*pairs, retained=False):
+def requests(*pairs, initial=False):
     async def script(service):
-        service.request(*pairs, retained=retained)
+        service.request(*pairs, initial=initial)
 
     return script
 
@@ -123,11 +138,67 @@ def test_leaving_a_profile_takes_back_what_it_set_but_not_what_the_user_did(stee
     assert settings == resolve_settings({"amount": 0.3, "latency_ms": 50})
 
 
-def test_a_retained_value_starts_a_setting_but_never_undoes_a_request(steer):
+def test_an_initial_value_starts_a_setting_but_never_undoes_a_request(steer):
     async def script(service):
-        service.request("temperature=0.2", "seed=1", "model=b", "profile=wild", retained=True)
+        service.request("temperature=0.2", "seed=1", "model=b", "profile=wild", initial=True)
         service.request("seed=2")
-        service.request("seed=1", retained=True)
+        service.request("seed=1", initial=True)
 
     settings = steer(script).settings
     assert (settings.temperature, settings.seed, settings.model, settings.amount) == (0.2, 2, "b", 2)
+
+
+def test_a_refusal_goes_once_to_each_client_that_asked_and_to_no_other(steer):
+    refusals = []
+    host = Client("the host", lambda *refusal: refusals.append(refusal))
+
+    async def script(service):
+        service.request("amount=9", "model=damaged")
+        service.request("rubato=free", "model=faulty", "model=damaged", "model=damaged", client=host)
+
+    assert [name for name, _ in steer(script).refusals] == ["amount", "model"]
+    assert [name for name, _ in refusals] == ["rubato", "model", "model"]
+    assert "cannot be set over the host" in refusals[0][1]
+
+
+def test_two_engines_in_one_loop_share_neither_settings_nor_news(steer):
+    async def script(service):
+        other = HeldLoads(service.settings)
+        with service.subscribe() as ours, other.subscribe() as theirs:
+            other.request("model=a")  # a load that never ends
+            service.request("amount=0.5", "model=b")
+            await service.settle()
+            assert (service.settings.model, service.settings.amount) == ("b", 0.5)
+            assert (other.settings.model, other.settings.amount) == ("piano", 1)
+            assert (ours.settings_changed.is_set(), theirs.settings_changed.is_set()) == (True, False)
+        other.changes.close()
+
+    steer(script)
+
+
+def test_a_subscriber_that_lags_keeps_the_latest_notes_and_one_that_left_gets_none(steer):
+    async def script(service):
+        notes = [PlayedNote(1, 60, 64, 70, index) for index in range(2000)]
+        with service.subscribe() as gone:
+            pass
+        with service.subscribe() as slow, service.subscribe() as quick:
+            for note in notes:
+                service.play([note])
+                assert quick.take_notes() == [note]
+            assert slow.take_notes() == notes[-512:]
+        assert gone.take_notes() == []
+
+    steer(script)
+
+
+def test_closing_abandons_a_load(steer):
+    async def script(service):
+        closed = HeldLoads(service.settings)
+        closed.request("model=a")
+        await closed.until(lambda: closed.loads)
+        closed.changes.close()
+        closed.may_finish.set()
+        await service.settle()
+        assert closed.settings.model == "piano"
+
+    steer(script)

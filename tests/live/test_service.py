@@ -30,16 +30,20 @@ async def until(condition):
             await asyncio.sleep(0.02)
 
 
-def test_a_mapped_controller_changes_the_settings_and_metrics_count_the_notes():
+def test_two_subscribers_each_hear_of_a_mapped_controller_and_of_every_note():
     async def scenario(service, cable):
         music = [(0.0, bytes.fromhex("b0147f")), *scale(10, 0.03)]
-        cable.play(music)
-        await until(lambda: service.metrics().shaped_notes == 10)
-        assert (service.settings_changed.is_set(), service.settings.temperature) == (True, 2)
+        with service.subscribe() as first, service.subscribe() as second:
+            cable.play(music)
+            await until(lambda: service.metrics().shaped_notes == 10)
+        assert service.settings.temperature == 2
         assert service.metrics().compute_p99_ms > 0
-        played = service.take_played_notes()
-        assert [note[:3] for note in played] == [(1, data[1], 64) for _, data in strikes(music)]
-        assert service.take_played_notes() == []
+        for news in (first, second):
+            assert news.settings_changed.is_set()
+            news.settings_changed.clear()
+            played = news.take_notes()
+            assert [note[:3] for note in played] == [(1, data[1], 64) for _, data in strikes(music)]
+            assert news.take_notes() == []
 
     on_loopback(scenario, controllers={20: "temperature"})
 
@@ -76,9 +80,9 @@ def test_on_jack_the_latency_changes_live_but_not_to_less_than_two_periods(studi
 
     async def scenario():
         async with Service(Settings(bypass=True, latency_ms=200), options) as service:
-            with pytest.raises(InputError, match="two JACK periods"):
+            with service.subscribe() as news, pytest.raises(InputError, match="two JACK periods"):
                 service.change(replace(service.settings, latency_ms=20))
-            assert (service.settings.latency_ms, service.settings_changed.is_set()) == (200, False)
+            assert (service.settings.latency_ms, news.settings_changed.is_set()) == (200, False)
             service.change(replace(service.settings, latency_ms=100))
             studio.player.play(scale(1, 0.05), lead_s=1)
             await until(lambda: len(studio.recorder.heard) == 2)

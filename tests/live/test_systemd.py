@@ -13,9 +13,9 @@ PACKAGING = Path(__file__).parents[2] / "packaging"
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
-@pytest.mark.parametrize("unit", ["agogic.live.service", "user/agogic.live.service"])
+@pytest.mark.parametrize("unit", ["agogic.service", "user/agogic.service"])
 def test_systemd_finds_nothing_wrong_with_a_unit(unit, tmp_path):
-    installed = tmp_path / "agogic.live.service"
+    installed = tmp_path / "agogic.service"
     installed.write_text((PACKAGING / unit).read_text().replace("/opt/agogic/bin/agogic", sys.executable))
     scope = "--user" if unit.startswith("user") else "--system"
     environment = {**os.environ, "XDG_RUNTIME_DIR": str(tmp_path)}

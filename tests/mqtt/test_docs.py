@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from agogic.live.steering import Metrics, PlayedNote
+from agogic.live.reports import Metrics, PlayedNote
 from agogic.settings.declarations import ChannelSettings
 from agogic.settings.profiles import list_profiles, load_profile, resolve_settings
 from agogic.settings.values import declared, spell

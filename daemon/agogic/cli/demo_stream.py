@@ -4,8 +4,8 @@ from itertools import pairwise
 from operator import attrgetter
 
 from agogic.cli import demo_score
+from agogic.live.reports import Metrics
 from agogic.live.service import Service
-from agogic.live.steering import Metrics
 from agogic.midi.messages import CLOCK, PEDAL_DOWN, START, SUSTAIN, controller_of
 from agogic.midi.song import Song
 from agogic.ports.handle import Loopback

@@ -5,11 +5,13 @@ import logging
 import sys
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from agogic.live.steering import Steerable
 from agogic.live.systemd import feed_watchdog, notify
 from agogic.mqtt.remote import Remote
+
+if TYPE_CHECKING:  # `agogic ctl` uses `run`, and should not wait for the daemon's imports
+    from agogic.live.service import Service
 
 Result = TypeVar("Result")
 
@@ -27,9 +29,9 @@ def run(main: Coroutine[Any, Any, Result]) -> Result:
 
 
 @asynccontextmanager
-async def steered(service: Steerable, remote: Remote) -> AsyncIterator[None]:
+async def steered(service: "Service", remote: Remote) -> AsyncIterator[None]:
     """Enter once the ports are open."""
-    tasks = [asyncio.create_task(feed_watchdog(service))]
+    tasks = [asyncio.create_task(feed_watchdog(lambda: service.progress))]
     try:
         if remote.broker:
             from agogic.mqtt.link import MqttLink

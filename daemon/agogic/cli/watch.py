@@ -6,7 +6,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from agogic.live.steering import PlayedNote
+from agogic.live.reports import PlayedNote
 from agogic.mqtt.client import Daemon
 from agogic.settings.values import declared, spell
 

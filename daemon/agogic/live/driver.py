@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from time import perf_counter
 
 from agogic.engine.performer import Performer
-from agogic.live.steering import PlayedNote
+from agogic.live.reports import PlayedNote
 from agogic.midi.events import CLOCK_PORT, Answer, Event
 from agogic.midi.messages import CHANNEL_OF, is_note_on, key_of
 from agogic.ports.wire import Input, Replies, Reply, Tick
@@ -17,7 +17,6 @@ from agogic.settings.declarations import Settings
 _log = logging.getLogger(__name__)
 
 _RECENT_STEPS = 1000
-_RECENT_NOTES = 512
 
 
 class Driver:
@@ -26,7 +25,7 @@ class Driver:
         self.period_s = period_s
         self.struck_keys: set[int] = set()  # all that may be down, should the port process die
         self.steps_s: deque[float] = deque(maxlen=_RECENT_STEPS)
-        self.played: deque[PlayedNote] = deque(maxlen=_RECENT_NOTES)
+        self.played: list[PlayedNote] = []  # in the latest step
         self.now_s = 0.0
         self._performer = Performer(settings, models, least_margin_s=period_s)
         self._earlier_notes = self._earlier_shaped_notes = 0
@@ -59,6 +58,7 @@ class Driver:
     def step(self, ticks: list[Tick]) -> Replies:
         """Takes all the ticks that have come in one go, which is how an engine that is behind catches up."""
         started_s = perf_counter()
+        self.played = []
         if ticks:
             self.now_s = ticks[-1].complete_s
         forgot = False

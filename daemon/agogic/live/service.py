@@ -12,13 +12,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 from agogic.errors import AgogicError, InputError
-from agogic.live.steering import Metrics, PlayedNote
+from agogic.live.reports import Metrics
+from agogic.live.steering import Steerable
 from agogic.ports.delay import check_latency
 from agogic.ports.handle import Loopback, PortProcess
 from agogic.ports.wire import Connection, Latency, Message, Panic, PortOptions, Start, Tick
 from agogic.settings.declarations import Settings
 
-if TYPE_CHECKING:  # the engine is imported once the MIDI system is known to be there: it takes a second
+if TYPE_CHECKING:
     from agogic.predictive.model import Model
 
 _log = logging.getLogger(__name__)
@@ -30,12 +31,12 @@ _QUIET_S = 30.0  # fallbacks within this time of the last are the same trouble
 _SWITCH_S = 0.0005  # the longest that a thread loading a model keeps the engine waiting
 
 
-class Service:
+class Service(Steerable):
     """Plays from entry to exit. On entry the ports are open; on exit nothing is left sounding."""
 
     def __init__(self, settings: Settings, options: PortOptions, loopback: Loopback | None = None) -> None:
-        self.settings_changed = asyncio.Event()
-        self.progress = 0
+        super().__init__(settings)
+        self.progress = 0  # rises at least every two seconds while the loop turns and the ports answer
         self._first_settings = settings
         self._options = options
         self._loopback = loopback
@@ -51,7 +52,7 @@ class Service:
         try:
             opened = await self._port.open(self._options)
             check_latency(settings.latency_ms, opened.period_s)
-            models = await asyncio.to_thread(_load, settings)
+            models = await self.load(settings)
             from agogic.live.driver import Driver
 
             self._driver = Driver(settings, models, opened.period_s)
@@ -67,6 +68,7 @@ class Service:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self.changes.close()
         self._supervisor.cancel()
         try:
             with suppress(asyncio.CancelledError):
@@ -86,13 +88,6 @@ class Service:
     def port_process_id(self) -> int:
         return self._port.pid
 
-    async def load(self, settings: Settings) -> "Mapping[str, Model]":
-        modules = len(sys.modules)
-        models = await asyncio.to_thread(_load, settings)
-        if len(sys.modules) != modules:  # the compiler was called in, and has left a great many objects
-            gc.freeze()
-        return models
-
     def change(self, settings: Settings, models: "Mapping[str, Model] | None" = None) -> None:
         _check_rubato(settings)
         retimed = settings.latency_ms != self.settings.latency_ms
@@ -102,7 +97,7 @@ class Service:
         if retimed:
             self._send(Latency(settings.latency_ms / 1000, self._driver.now_s))
         self._send(answers)
-        self.settings_changed.set()
+        self._report(self._driver.played, settings_changed=True)
 
     def panic(self) -> None:
         self._send(Panic())
@@ -114,11 +109,6 @@ class Service:
         return replace(
             self._counts, notes=driver.notes, shaped_notes=driver.shaped_notes, compute_p99_ms=p99_ms
         )
-
-    def take_played_notes(self) -> list[PlayedNote]:
-        notes = list(self._driver.played)
-        self._driver.played.clear()
-        return notes
 
     def _send(self, message: Message) -> None:
         if self._playing:
@@ -135,8 +125,7 @@ class Service:
             return
         settings, period_s = self.settings, self._driver.period_s
         self._send(self._driver.step(ticks))
-        if self.settings is not settings:
-            self.settings_changed.set()
+        self._report(self._driver.played, settings_changed=self.settings is not settings)
         if self._driver.period_s != period_s:
             self._check_period()
         for tick in ticks:
@@ -216,12 +205,3 @@ def _check_rubato(settings: Settings) -> None:
         raise InputError(
             "--rubato free drifts without bound, so it is for 'agogic render'; use --rubato grid"
         )
-
-
-def _load(settings: Settings) -> "Mapping[str, Model]":
-    from agogic.engine.performer import warm_up
-    from agogic.predictive.catalog import load_models
-
-    models = load_models(settings)
-    warm_up(models)
-    return models

@@ -4,8 +4,7 @@ import asyncio
 import logging
 import os
 import socket
-
-from agogic.live.steering import Steerable
+from collections.abc import Callable
 
 _CHECKS_PER_TIMEOUT = 4
 
@@ -24,15 +23,15 @@ def notify(message: str) -> None:
         log.warning("cannot notify systemd at %s: %s", address, error.strerror)
 
 
-async def feed_watchdog(service: Steerable) -> None:
-    """Reports life only while the service makes progress, so that a wedged daemon is restarted."""
+async def feed_watchdog(progress: Callable[[], int]) -> None:
+    """Reports life only while `progress` rises, so that a wedged daemon is restarted."""
     timeout_us = os.environ.get("WATCHDOG_USEC", "")
     ours = os.environ.get("WATCHDOG_PID") in (None, str(os.getpid()))
     if not (ours and timeout_us.isdecimal() and int(timeout_us)):
         return
-    seen = service.progress
+    seen = progress()
     while True:
         await asyncio.sleep(int(timeout_us) / 1e6 / _CHECKS_PER_TIMEOUT)
-        if service.progress != seen:
-            seen = service.progress
+        if progress() != seen:
+            seen = progress()
             notify("WATCHDOG=1")

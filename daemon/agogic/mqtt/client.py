@@ -11,7 +11,7 @@ from typing import Any
 import aiomqtt
 
 from agogic.errors import AgogicError, InputError, suggest
-from agogic.live.steering import PlayedNote
+from agogic.live.reports import PlayedNote
 from agogic.mqtt import topics
 from agogic.mqtt.connection import explain, new_client, until_lost
 from agogic.mqtt.remote import DEFAULT_NAME, EVERY_DAEMON, Broker

@@ -12,7 +12,8 @@ from typing import Any
 
 import aiomqtt
 
-from agogic.live.changes import Changes
+from agogic.live.changes import Client
+from agogic.live.reports import Subscription
 from agogic.live.steering import Steerable
 from agogic.mqtt import topics
 from agogic.mqtt.connection import explain, honour_cancellation, new_client, nobody_listens, until_lost
@@ -20,7 +21,7 @@ from agogic.mqtt.discovery import discovery_messages
 from agogic.mqtt.embedded import EmbeddedBroker
 from agogic.mqtt.remote import EVERY_DAEMON, Broker, Remote
 from agogic.mqtt.topics import split_topic, topic
-from agogic.settings.values import as_json
+from agogic.settings.values import as_json, declared
 
 _FIRST_RETRY_S, _SLOWEST_RETRY_S = 0.25, 8.0
 _STATE_GAP_S = 0.005  # a flood of changes is reported at this pace, ending on its last value
@@ -30,19 +31,22 @@ _REFUSAL_LOG_GAP_S = 5.0
 _FAREWELL_S = 1.0
 _MOST_UNSENT = 256
 _LONGEST_SETTING_NAME = 64
+_LARGEST_PAYLOAD_BYTES = 256
 
 log = logging.getLogger(__name__)
 
 
 class MqttLink:
-    def __init__(self, service: Steerable, remote: Remote, broker: Broker) -> None:
+    _news: Subscription  # held while it runs
+
+    def __init__(self, engine: Steerable, remote: Remote, broker: Broker) -> None:
         self.tried = asyncio.Event()  # set once the first attempt has succeeded or failed
-        self._service = service
+        self._engine = engine
         self._name = remote.name
         self._discovery_prefix = remote.discovery_prefix
         self._broker = broker
         self._embedded = EmbeddedBroker(broker.port)
-        self._changes = Changes(service, self._refuse)
+        self._asker = Client("MQTT", self._refuse)
         self._unsent: deque[tuple[str, str, bool]] = deque(maxlen=_MOST_UNSENT)  # topic, payload, retain
         self._has_unsent = asyncio.Event()
         self._online_since_s = math.inf
@@ -50,11 +54,10 @@ class MqttLink:
 
     async def run(self) -> None:
         """Runs until cancelled."""
-        loading = asyncio.create_task(self._changes.load_forever())
         try:
-            await self._keep_connected()
+            with self._engine.subscribe() as self._news:
+                await self._keep_connected()
         finally:
-            loading.cancel()
             await asyncio.to_thread(self._embedded.stop)
 
     async def _keep_connected(self) -> None:
@@ -131,16 +134,23 @@ class MqttLink:
         name, leaf, setting = split_topic(message.topic.value)
         addressed = name in (self._name, EVERY_DAEMON)
         if addressed and leaf == topics.SET:
-            self._changes.request(setting, message.payload, retained=message.retain)
+            self._request(setting, message)
         elif addressed and leaf == topics.PANIC and not message.retain:
             log.info("panic")
-            self._service.panic()
+            self._engine.panic()
         elif addressed and leaf == topics.STATUS:
             # The will of an earlier connection, which the broker has only now found dead.
             if message.payload == topics.OFFLINE.encode() and not message.retain:
                 self._send(topic(self._name, topics.STATUS), topics.ONLINE, retain=True)
         elif message.topic.value == f"{self._discovery_prefix}/status" and message.payload == b"online":
             self._announce()
+
+    def _request(self, setting: str, message: aiomqtt.Message) -> None:
+        if setting in declared() and (size := len(message.payload)) > _LARGEST_PAYLOAD_BYTES:
+            self._refuse(setting, f"{setting} takes at most {_LARGEST_PAYLOAD_BYTES} bytes, not {size}")
+        else:
+            text = message.payload.decode("utf-8-sig", errors="replace")
+            self._engine.changes.request(self._asker, setting, text, initial=message.retain)
 
     def _refuse(self, setting: str, reason: str) -> None:
         answer = {"setting": setting[:_LONGEST_SETTING_NAME], "error": reason}
@@ -151,9 +161,7 @@ class MqttLink:
 
     def _announce(self) -> None:
         if self._discovery_prefix:
-            for text, config in discovery_messages(
-                self._discovery_prefix, self._name, self._service.settings
-            ):
+            for text, config in discovery_messages(self._discovery_prefix, self._name, self._engine.settings):
                 self._send(text, json.dumps(config), retain=True)
 
     def _send(self, text: str, payload: str, *, retain: bool = False) -> None:
@@ -169,22 +177,22 @@ class MqttLink:
                 honour_cancellation()
 
     async def _report_state(self, client: aiomqtt.Client) -> None:
-        while await self._service.settings_changed.wait():
+        while await self._news.settings_changed.wait():
             await self._publish_state(client)
             await asyncio.sleep(_STATE_GAP_S)
 
     async def _report_playing(self, client: aiomqtt.Client) -> None:
         while True:
-            await self._publish(client, topics.METRICS, asdict(self._service.metrics()))
+            await self._publish(client, topics.METRICS, asdict(self._engine.metrics()))
             for _ in range(round(_METRICS_GAP_S / _NOTES_GAP_S)):
                 await asyncio.sleep(_NOTES_GAP_S)
-                if notes := self._service.take_played_notes():
+                if notes := self._news.take_notes():
                     rows = [note._asdict() | {"shift_ms": round(note.shift_ms, 1)} for note in notes]
                     await self._publish(client, topics.NOTES, rows)
 
     async def _publish_state(self, client: aiomqtt.Client) -> None:
-        self._service.settings_changed.clear()
-        await self._publish(client, topics.STATE, as_json(self._service.settings), retain=True)
+        self._news.settings_changed.clear()
+        await self._publish(client, topics.STATE, as_json(self._engine.settings), retain=True)
 
     async def _publish(self, client: aiomqtt.Client, leaf: str, value: Any, *, retain: bool = False) -> None:
         await client.publish(topic(self._name, leaf), json.dumps(value), retain=retain)
