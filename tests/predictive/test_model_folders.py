@@ -6,7 +6,7 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from agogic.errors import InputError
-from agogic.predictive.catalog import find_model, list_models, load_model, user_models_folder
+from agogic.predictive.catalog import find_model, list_models, load_model
 from agogic.predictive.model import write_model
 from agogic.training import card
 from support.commands import agogic
@@ -14,10 +14,9 @@ from support.describing import describe, random_score
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
+def folder(data_folder):
     """A copy of `piano` that is the user's own model `mine`."""
-    monkeypatch.setattr("agogic.predictive.catalog.user_data_folder", lambda: tmp_path)
-    return shutil.copytree(find_model("piano"), user_models_folder() / "mine")
+    return shutil.copytree(find_model("piano"), data_folder / "models" / "mine")
 
 
 def edit(folder, change):

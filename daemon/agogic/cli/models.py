@@ -6,6 +6,7 @@ from dataclasses import asdict
 import click
 
 from agogic.errors import InputError
+from agogic.system.folders import user_folder
 from agogic.system.logs import printable
 
 
@@ -13,7 +14,7 @@ from agogic.system.logs import printable
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 def command(as_json: bool) -> None:
     """List the models, with their data, credit, licence and figures."""
-    from agogic.predictive.catalog import list_models, user_models_folder
+    from agogic.predictive.catalog import list_models
     from agogic.predictive.manifest import read_manifest
 
     listed = {}
@@ -35,4 +36,4 @@ def command(as_json: bool) -> None:
         lines += [f"  {label + ':':9}{facts[label]}" for label in ("data", "credit", "licence")]
         lines.append(f"  figures: {figures or facts['figures_method']}")
         click.echo("\n".join(map(printable, lines)) + "\n")
-    click.echo(f"Models that you put in {user_models_folder()} are found by name too.")
+    click.echo(f"Models that you put in {user_folder('model')} are found by name too.")

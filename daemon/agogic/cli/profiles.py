@@ -4,8 +4,9 @@ import click
 
 from agogic.errors import InputError
 from agogic.settings.declarations import ChannelSettings, Settings
-from agogic.settings.profiles import list_profiles, load_profile, resolve_settings, user_profiles_folder
+from agogic.settings.profiles import list_profiles, load_profile, resolve_settings
 from agogic.settings.values import as_json, declared, spell
+from agogic.system.folders import user_folder
 
 
 @click.command()
@@ -33,7 +34,7 @@ def _list() -> None:
             click.echo(f"{name:<{width}}  {latency:>7}  {' '.join(profile.description.split())}".rstrip())
         except InputError as error:
             click.echo(f"{name:<{width}}  unusable: {error}")
-    click.echo(f"\nYour own go in {user_profiles_folder()}")
+    click.echo(f"\nYour own go in {user_folder('profile')}")
 
 
 def _show(settings: Settings) -> None:

@@ -1,21 +1,21 @@
 """Settings driven by MIDI controllers, so that a DAW's automation can steer them."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from agogic.settings.declarations import Settings
+from agogic.settings.values import declared
 
 _MIDDLE = 64
 _HIGHEST = 127
-_ABOUT = {field.name: field.metadata["about"] for field in fields(Settings)}
 
 
 def apply_controller(settings: Settings, number: int, value: int) -> Settings:
     """The settings after controller `number`, which is in `settings.controllers`, has moved to `value`."""
     name = settings.controllers[number]
-    about = _ABOUT[name]
+    about = declared()[name].about
     wanted: Any
-    if about.low is None:
+    if about.low is None or about.high is None:
         wanted = value >= _MIDDLE
     else:
         # Two slopes, since 64 is not half of 127 and a centred knob must give exactly amount 1.

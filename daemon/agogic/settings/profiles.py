@@ -6,20 +6,21 @@ import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.resources import files
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agogic.errors import InputError, suggest
-from agogic.predictive.catalog import find_model
-from agogic.settings.declarations import Settings
-from agogic.settings.tables import check_settings, located
-from agogic.settings.values import UNSET, declared, quote
-from agogic.system.folders import user_data_folder
+from agogic.errors import InputError, located, quote, suggest
+from agogic.settings.declarations import ChannelSettings, Settings
+from agogic.settings.tables import check_settings
+from agogic.settings.values import UNSET, declared
+from agogic.system.folders import find_folder, list_named
+from agogic.system.validation import check, check_key
 
 FORMAT = 1
 LARGEST_PROFILE_BYTES = 256 * 1024
-_SHIPPED = Path(str(files("agogic.profiles")))
+
+list_profiles = partial(list_named, "profile")
 
 
 @dataclass(frozen=True)
@@ -27,17 +28,6 @@ class Profile:
     path: Path
     description: str
     values: Mapping[str, Any]  # only those settings that it states
-
-
-def user_profiles_folder() -> Path:
-    return user_data_folder() / "profiles"
-
-
-def list_profiles() -> dict[str, Path]:
-    """Each profile's file by name. A user's profile hides a shipped one of the same name."""
-    folders = (_SHIPPED, user_profiles_folder())
-    found = {path.stem: path for folder in folders for path in folder.glob("[!.]*.[tT][oO][mM][lL]")}
-    return dict(sorted(found.items()))
 
 
 def resolve_settings(flags: Mapping[str, object]) -> Settings:
@@ -60,12 +50,12 @@ def load_profile(name_or_file: str) -> Profile:
         version = table.pop("format", FORMAT)
         if type(version) is not int or version != FORMAT:
             raise InputError(f"format {quote(version)} is unknown; write format = {FORMAT}, or update agogic")
-        description = table.pop("description", "")
-        if not isinstance(description, str):
-            raise InputError(f"description must be text in quotes, not {quote(description)}")
-        _check_keys(table)
-        if path.parent != _SHIPPED:
-            _find_models(table, path.parent)
+        description = check("description", table.pop("description", ""), str, "text in quotes")
+        if "profile" in table:
+            raise InputError("a profile cannot name another profile; copy the settings that you want from it")
+        for key in (key for key in table if key not in declared(ChannelSettings)):
+            check_key(key, [*declared(), "format", "description"], "setting")
+        _find_folders(table, path.parent)
         return Profile(path, description, check_settings(table))
 
 
@@ -89,25 +79,15 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"not valid TOML: {error}{line}; {hint}") from None
 
 
-def _check_keys(table: Mapping[str, object]) -> None:
-    if "profile" in table:
-        raise InputError("a profile cannot name another profile; copy the settings that you want from it")
-    for key in table.keys() - declared().keys():
-        if (hint := suggest(key, [*declared(), "format", "description"])).endswith(
-            ("'format'?", "'description'?")
-        ):
-            raise InputError(f"unknown setting {quote(key)}; {hint}")
-
-
-def _find_models(table: dict[str, Any], folder: Path, key: str = "") -> None:
-    """Checks that each model exists. A path counts from the profile, wherever the daemon was started."""
+def _find_folders(table: dict[str, Any], folder: Path, key: str = "") -> None:
+    """Checks that each `model` is there. A path counts from the profile, wherever agogic was started."""
     model = table.get("model")
     if isinstance(model, str) and model.isprintable() and not (key and model == UNSET):
         if "/" in model or os.sep in model:
             table["model"] = str(folder.absolute() / os.path.expanduser(model))
         with located(f"{key}model"):
-            find_model(table["model"])
+            find_folder("model", table["model"])
     channels = table.get("channels")
     for span, channel in channels.items() if isinstance(channels, dict) else ():
         if isinstance(channel, dict):
-            _find_models(channel, folder, f"channels.{span}.")
+            _find_folders(channel, folder, f"channels.{span}.")

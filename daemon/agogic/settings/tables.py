@@ -1,58 +1,50 @@
 """Checks whole tables of settings: a profile's top level, its channels and its controllers."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from agogic.errors import InputError, suggest
-from agogic.settings.declarations import ChannelSettings
-from agogic.settings.values import Setting, declared, find_setting, quote
+from agogic.errors import InputError, located, quote, suggest
+from agogic.settings.declarations import ChannelSettings, Settings
+from agogic.settings.values import Setting, as_json, declared, find_setting
+from agogic.system.validation import check
 
 _MPE_MANAGER_CHANNELS = (1, 16)
+_ADVICE_IF_MISPLACED = {
+    ChannelSettings: "is a channel's setting; put it under [channels.1] or [channels.all]",
+    Settings: "holds for all channels; move it above the first [table]",
+}
 
 
-def check_settings(table: Mapping[str, object]) -> dict[str, Any]:
-    """The same table, with each value as `Settings` holds it."""
+def check_settings(table: Mapping[str, object], owner: type = Settings) -> dict[str, Any]:
+    """The same table, with each value as `owner` holds it."""
     checked = {}
     for name, value in table.items():
-        if name in declared(ChannelSettings) and name not in declared():
-            raise InputError(f"{name} is a channel's setting; put it under [channels.1] or [channels.all]")
-        checked[name] = _check(find_setting(name), value)
+        for other, advice in _ADVICE_IF_MISPLACED.items():
+            if name in declared(other) and name not in declared(owner):
+                raise InputError(f"{name} {advice}")
+        setting = find_setting(name, owner)
+        checked[name] = setting.check(value) if setting.is_plain else _TABLE_CHECKS[name](setting, value)
     return checked
 
 
-@contextmanager
-def located(place: object) -> Iterator[None]:
-    """Puts `place` before the message of any InputError."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+def _table(name: str, value: object, example: str) -> Any:
+    return check(name, value, dict, f"a table such as {example}")
 
 
-def _check(setting: Setting, value: object) -> Any:
-    return setting.check(value) if setting.is_plain else _TABLE_CHECKS[setting.name](setting, value)
-
-
-def _table(name: str, value: object, example: str) -> Mapping[Any, Any]:
-    if not isinstance(value, Mapping):
-        raise InputError(f"{name} must be a table such as {example}, not {quote(value)}")
-    return value
-
-
-def _number(setting: Setting, role: str, value: object) -> int:
+def _number(setting: Setting, role: str, value: object) -> Any:
     """A whole number within the bounds of `setting`. TOML's keys are always text."""
-    number: int = replace(setting, name=role, kind=int).parse(str(value))
-    return number
+    return replace(setting, name=role, kind=int).parse(str(value))
 
 
-def _channels(setting: Setting, value: object) -> dict[int, ChannelSettings]:
+def _channels(setting: Setting, tables: object) -> dict[int, ChannelSettings]:
     layers = []
-    for key, table in _table(setting.name, value, "[channels.1]").items():
+    for key, value in _table(setting.name, tables, "[channels.1]").items():
         with located(f"channels.{key}" if str(key).isprintable() else "channels"):
-            layers.append((_channel_span(setting, str(key)), _channel_values(table)))
+            span = _channel_span(setting, str(key))
+            table = _table("a channel", as_json(value), '{ role = "fixed" }')
+            layers.append((span, check_settings(table, ChannelSettings)))
     merged: dict[int, dict[str, Any]] = {}
     for span, values in sorted(layers, key=lambda layer: -len(layer[0])):  # the narrower span wins
         for number in span:
@@ -75,31 +67,15 @@ def _channel_span(setting: Setting, key: str) -> range:
     return range(first, last + 1)
 
 
-def _channel_values(table: object) -> dict[str, Any]:
-    table = vars(table) if isinstance(table, ChannelSettings) else table
-    checked = {}
-    for name, value in _table("a channel", table, '{ role = "fixed" }').items():
-        if name in declared() and name not in declared(ChannelSettings):
-            raise InputError(f"{name} holds for all channels; move it above the first [table]")
-        checked[name] = _check(find_setting(name, ChannelSettings), value)
-    return checked
-
-
 def _key_switches(setting: Setting, value: object) -> tuple[tuple[int, int], ...]:
-    if not isinstance(value, list | tuple) or not all(
-        isinstance(pair, list | tuple) and len(pair) == 2 for pair in value
-    ):
-        raise InputError(f"key_switches must be a list of ranges such as [[24, 35]], not {quote(value)}")
-    ranges = [[_number(setting, "a note in key_switches", end) for end in pair] for pair in value]
+    pairs = check(setting.name, value, list[tuple[Any, Any]], "a list of ranges such as [[24, 35]]")
+    ranges = [[_number(setting, "a note in key_switches", end) for end in pair] for pair in pairs]
     return tuple((min(ends), max(ends)) for ends in ranges)
 
 
 def _drum_map(setting: Setting, value: object) -> dict[int, int]:
-    role = "a note in drum_map"
-    return {
-        _number(setting, role, note): _number(setting, role, drum)
-        for note, drum in _table(setting.name, value, "{ 60 = 36 }").items()
-    }
+    role, table = "a note in drum_map", _table(setting.name, value, "{ 60 = 36 }")
+    return {_number(setting, role, note): _number(setting, role, drum) for note, drum in table.items()}
 
 
 def _controllers(setting: Setting, value: object) -> dict[int, str]:

@@ -6,19 +6,27 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
-from agogic.errors import InputError, suggest
+from msgspec import Meta
+
+from agogic.errors import InputError
+from agogic.errors import quote as quote
 from agogic.midi.metre import Meter
 from agogic.settings.declarations import ChannelSettings, Declaration, Settings
+from agogic.system.validation import between, check, check_key, expected
 
 UNSET = "none"  # how text and TOML, which has no null, leave an optional setting open
 _SWITCH_WORDS = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(
     ("false", "off", "no", "0"), False
 )
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
-_METER = re.compile(r"([1-9][0-9]?) */ *(1|2|4|8|16|32|64)")
-_LONGEST_QUOTE = 60
+_TEXTS = {
+    str: Meta(pattern=r"\A[^\0-\x1f]+\Z", description="a name"),
+    Meter: Meta(
+        pattern=r"\A[1-9][0-9]? */ *(1|2|4|8|16|32|64)\Z", description="a time signature such as 3/4"
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -43,15 +51,14 @@ class Setting:
     @property
     def expected(self) -> str:
         """What a valid value is, to follow "must be"."""
-        span = f"from {self.about.low} to {self.about.high}"
-        by_kind = {
-            bool: "true or false",
-            int: f"a whole number {span}",
-            float: f"a number {span}",
-            str: "a name",
-            Meter: "a time signature such as 3/4",
-        }
-        return (" or ".join(self.choices) or by_kind[self.kind]) + (f", or {UNSET}" if self.optional else "")
+        return expected(self._schema) + (f", or {UNSET}" if self.optional else "")
+
+    @property
+    def _schema(self) -> Any:
+        if self.about.low is not None and self.about.high is not None:
+            noun = "a whole number" if self.kind is int else "a number"
+            return Annotated[self.kind, between(self.about.low, self.about.high, noun)]
+        return Annotated[str, _TEXTS[self.kind]] if self.kind in _TEXTS else self.kind
 
     def parse(self, text: str) -> Any:
         """The value that a flag or an MQTT payload spells."""
@@ -60,37 +67,20 @@ class Setting:
         text = text.strip()
         if self.kind is bool:
             return self.check(_SWITCH_WORDS.get(text.lower(), text))
-        if self.kind in (int, float) and _NUMBER.fullmatch(text):
-            number = float(text)
-            return self.check(int(number) if number.is_integer() else number)
-        return self.check(text)
+        return self.check(float(text) if self.kind in (int, float) and _NUMBER.fullmatch(text) else text)
 
-    def check(self, value: object) -> Any:
+    def check(self, value: Any) -> Any:
         """`value` in this plain setting's own type."""
         if self.optional and (value is None or (isinstance(value, str) and value.lower() in (UNSET, "null"))):
             return None
-        if (checked := self._convert(value)) is not None:
-            return checked
-        problem = f"{self.name} must be {self.expected}, not {quote(value)}"
-        if self.choices and isinstance(value, str) and (hint := suggest(value, self.choices)).endswith("?"):
-            problem += f"; {hint}"
-        raise InputError(problem)
-
-    def _convert(self, value: Any) -> Any:
-        if self.choices:
-            return value.lower() if isinstance(value, str) and value.lower() in self.choices else None
-        if self.kind is bool:
-            return value if isinstance(value, bool) else None
-        if self.kind is str:
-            return value if isinstance(value, str) and value and not re.search(r"[\0-\x1f]", value) else None
-        if self.kind is Meter:
-            match = _METER.fullmatch(str(value))
-            return Meter(int(match[1]), int(match[2])) if match else None
-        # Asking for __float__ admits numpy's numbers, and NaN fails the comparison.
-        if isinstance(value, bool) or not hasattr(value, "__float__"):
-            return None
-        in_range = self.about.low <= value <= self.about.high
-        return self.kind(value) if in_range and (self.kind is float or value == int(value)) else None
+        if isinstance(value, Meter):
+            value = str(value)
+        elif isinstance(value, str):
+            value = value.lower() if value.lower() in self.choices else str(value)
+        elif hasattr(value, "__float__") and not isinstance(value, int):  # numpy's numbers too
+            value = int(value) if float(value).is_integer() else float(value)
+        checked = check(self.name, value, self._schema, self.expected)
+        return Meter(*map(int, checked.split("/"))) if self.kind is Meter else checked
 
 
 @cache
@@ -107,15 +97,8 @@ def declared(owner: type = Settings) -> Mapping[str, Setting]:
 
 
 def find_setting(name: str, owner: type = Settings) -> Setting:
-    if name not in declared(owner):
-        raise InputError(f"unknown setting {quote(name)}; {suggest(name[:_LONGEST_QUOTE], declared(owner))}")
+    check_key(name, declared(owner), "setting")
     return declared(owner)[name]
-
-
-def quote(value: object) -> str:
-    """A user's value as it may stand in a one-line message."""
-    text = str(value).lower() if isinstance(value, bool) else repr(value)
-    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
 
 
 def spell(value: object) -> str:
