@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from agogic.basis.family import CHORD_WINDOW_S, COLUMNS, END, HORIZON, ONSET, PITCH
+from agogic.basis.family import CHORD_WINDOW_S
 from agogic.basis.harmony import CHANCE_SHARE, CHORD_LIFE_S, HARMONY, KEY_LIFE_S
 from agogic.basis.key_chord_note import shipped_parameters
+from agogic.basis.notes import COLUMNS, END, HORIZON, ONSET, PITCH
 
 C, F, G, A_MINOR = (60, 64, 67), (53, 57, 60), (55, 59, 62), (57, 60, 64)
 CADENCE = [C, F, G, C]

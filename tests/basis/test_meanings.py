@@ -1,12 +1,12 @@
-"""Each name describes its column. Kernels fill their columns by number, so a slip would be silent."""
+"""Each name describes its column. A kernel that wrote to the wrong one would fail silently."""
 
 import math
 
 import numpy as np
 import pytest
 
-from agogic.basis.family import interval, log_time
 from agogic.basis.registry import Basis
+from agogic.basis.scaling import interval, log_time
 from agogic.midi.metre import Meter
 from support.describing import describe, random_score
 

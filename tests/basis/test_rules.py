@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from agogic.basis.family import COLUMNS, HORIZON
+from agogic.basis.notes import COLUMNS, HORIZON
 from agogic.basis.registry import FAMILY_NAMES, Basis, family_named
 from agogic.basis.score import Score
 from agogic.engine.budget import DEFAULT_BUDGET, OFFLINE_BUDGET, Budget

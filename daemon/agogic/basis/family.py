@@ -1,47 +1,59 @@
-"""What a family of basis functions is, and the table of notes that it reads.
+"""What a family of basis functions is, and how it names its columns.
 
 A family's kernel is compiled, and called as `kernel(notes, bounds, first, last, state, out)`:
 
-notes   one row a note, in order of onset, with the columns below
+notes   one row a note, in order of onset, with the columns of `notes.py`
 bounds  chord c is rows bounds[c] to bounds[c + 1] - 1, in no particular order of pitch
 first, last   the chords to describe: first to last - 1. Each is described once, and in order
 state   the family's own memory, `state_size` zeros at the start of a passage
 out     one zeroed row for each note of those chords, one column for each name
+
+Columns and slots of state are each declared in a `Layout`, and the kernel indexes them by name.
+Thresholds in time avoid the values of common grids, where a timestamp's rounding would decide the outcome.
 
 Three rules keep live play and training identical. A kernel sees only what the stream had shown by
 its chord's HORIZON (see `chord_is_seen` and `seen_end`). It looks at most `HISTORY_CHORDS` back,
 since older rows are dropped. And it treats a chord's rows alike, whatever their order.
 """
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from types import ModuleType
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agogic.system.compiled import compiled
-
 Table: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int64]
 Features: TypeAlias = NDArray[np.float32]
 
-ONSET = 0  # seconds; all notes of a chord have its first onset
-PITCH = 1
-END = 2  # the note-off's time; infinite until it comes
-HORIZON = 3  # the last moment of input that may be used to describe this note
-# The fields of `Place`. BAR_QUARTERS is 0 where the metre is unknown.
-QUARTERS, BAR, BAR_PHASE, BAR_QUARTERS, BEAT_QUARTERS = 4, 5, 6, 7, 8
-TOP, BOTTOM = 9, 10  # the highest and lowest pitch of the note's chord
-COLUMNS = 11
+CHORD_WINDOW_S = 0.005  # a MIDI cable takes about 1 ms a note, so a chord arrives spread out
 
-CHORD_WINDOW_S = 0.005
-HISTORY_CHORDS = 48
-AHEAD_CHORDS = 48
-# Notes this close sound together. Like every threshold in time, it avoids the values of common grids,
-# where a timestamp's rounding would decide the outcome.
-TOGETHER_S = 0.0213
+
+class Layout(ModuleType):
+    """Numbers an array's slots in order. In `Layout("a b", {"c": 3}, "d")`, b is 1, c is 2 and d is 5.
+
+    A dict gives where blocks start: each has a width or, among columns, the names of its functions.
+    It is a module because numba compiles a module's attributes as constants.
+    """
+
+    def __init__(self, *parts: str | dict[str, int | tuple[str, ...]]) -> None:
+        super().__init__("layout")
+        self.names: tuple[str, ...] = ()
+        self.width = 0
+        for part in parts:
+            blocks = part.items() if isinstance(part, dict) else [(name, (name,)) for name in part.split()]
+            for name, block in blocks:
+                if name in vars(self):
+                    raise ValueError(f"the name {name} is taken")
+                setattr(self, name, self.width)
+                self.width += block if isinstance(block, int) else len(block)
+                self.names += () if isinstance(block, int) else block
+
+    def repeated(self, prefixes: Iterable[str]) -> tuple[str, ...]:
+        """The names of a block that holds this layout once for each prefix."""
+        return tuple(f"{prefix}_{name}" for prefix in prefixes for name in self.names)
 
 
 @dataclass(frozen=True)
@@ -52,31 +64,11 @@ class Family:
     state_size: int = 0
 
 
-@compiled
-def chord_is_seen(notes: Table, bounds: Indices, chord: int, horizon_s: float) -> bool:
-    """Whether a later chord exists and was complete by the horizon."""
-    return chord < len(bounds) - 1 and notes[bounds[chord], ONSET] + CHORD_WINDOW_S <= horizon_s
+def each(template: str, values: Iterable[object]) -> tuple[str, ...]:
+    """The names of a block with one function for each value: `each("a{}", (1, 2))` is a1, a2."""
+    return tuple(map(template.format, values))
 
 
-@compiled
-def seen_end(notes: Table, row: int, horizon_s: float) -> float:
-    """A note's end, or the horizon if it is still held then."""
-    end_s: float = notes[row, END]
-    return min(end_s, horizon_s)
-
-
-@compiled
-def log_time(seconds: float) -> float:
-    """Octaves of time about a quarter of a second, levelling off below 20 ms and at 8 s."""
-    return math.log2(min(seconds, 8.0) * 4 + 0.08)
-
-
-@compiled
-def interval(semitones: float) -> float:
-    """A signed interval within -1 to 1, finest for steps."""
-    return semitones / (abs(semitones) + 5)
-
-
-def each(templates: str, values: tuple[object, ...]) -> tuple[str, ...]:
-    """Names for a block of functions that repeats: `each("a{} b{}", (1, 2))` is a1, b1, a2, b2."""
-    return tuple(name.replace("{}", str(value)) for value in values for name in templates.split())
+def neighbours(depth: int) -> tuple[str, ...]:
+    """back1, back2 and so on, then ahead1, ahead2 and so on. Kernels call these sides 0 and 1."""
+    return each("back{}", range(1, depth + 1)) + each("ahead{}", range(1, depth + 1))

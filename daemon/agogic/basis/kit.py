@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from agogic.basis.family import (
+from agogic.basis.family import Family, Features, Indices, Layout, Table, each, neighbours
+from agogic.basis.notes import (
     AHEAD_CHORDS,
     BAR_PHASE,
     BAR_QUARTERS,
@@ -13,14 +14,9 @@ from agogic.basis.family import (
     ONSET,
     PITCH,
     QUARTERS,
-    Family,
-    Features,
-    Indices,
-    Table,
     chord_is_seen,
-    each,
-    log_time,
 )
+from agogic.basis.scaling import SUBNORMAL_GUARD, log_time
 from agogic.system.compiled import compiled
 
 # Hand percussion has no data of its own, so it stands in for the drum that has the same job.
@@ -43,35 +39,37 @@ _PIECE_OF = np.full(128, _NAMES.index("side_stick"))
 for _index, _pitches in enumerate(_PIECES.values()):
     _PIECE_OF[list(_pitches)] = _index
 # Neighbours are described by limb and job, which generalises better than by drum.
-_GROUPS = ("kick", "snare", "time", "foot", "tom", "accent")
-_GROUP_OF, _GROUP_COUNT = np.array([0, 1, 1, 1, 2, 3, 5, 4, 4, 2, 2, 5]), len(_GROUPS)
-_NEIGHBOURS = ("back1", "back2", "back3", "ahead1", "ahead2", "ahead3")
-_LAGS_QUARTERS = (0.5, 1.0, 2.0, 4.0)
-_SPANS_S = (1.0, 4.0, 30.0)
-_FUNCTIONS = (
-    *each("is_{}", _NAMES),
-    *each("with_{}", _NAMES),
-    *each("{}_found {}_gap {}_same " + " ".join("{}_" + group for group in _GROUPS), _NEIGHBOURS),
-    *each("own_{}_found own_{}_gap", _NEIGHBOURS),
-    *each("own_{}_quarters_back", _LAGS_QUARTERS),
-    *each("own_rate_{}s all_rate_{}s", _SPANS_S),
-    *each("share_of_{}", _NAMES),
-    *each("own_habit_{}", ("here", "sixteenth1", "sixteenth2", "sixteenth3", "sixteenth4")),
-    *each("kit_habit_sixteenth{}", (1, 2, 3, 4)),
-    *each("sixteenth_{}", tuple(range(1, 17))),
-    *("look_ahead", "passage_start"),
+_GROUPS = {
+    "kick": "kick", "snare": "snare rimshot side_stick", "time": "closed_hat ride bell",
+    "foot": "pedal_hat", "tom": "high_tom low_tom", "accent": "open_hat crash",
+}  # fmt: skip
+_GROUP_OF = np.array([[name in names.split() for names in _GROUPS.values()].index(True) for name in _NAMES])
+_DEPTH = 3  # neighbours on each side: with the stroke itself, a beat of sixteenths
+_CHORD, _STROKE = Layout("found gap same", {"groups": tuple(_GROUPS)}), Layout("found gap")
+_LAGS_QUARTERS = (0.5, 1.0, 2.0, 4.0)  # the periods at which grooves repeat
+_LAG_SLACK_QUARTERS = 0.06  # less than a triplet differs from a sixteenth
+_SPANS_S = (1.0, 4.0, 30.0)  # a fill, two bars, a section
+_SPANS, _RATE = len(_SPANS_S), Layout("own all")
+_BEAT_STEPS, _BAR_STEPS = 4, 16  # habits are kept by sixteenth
+_STEP_ROUNDING = 0.43  # nearly a half, which would put thirty-second notes on the edge
+_COLUMN = Layout(
+    {"is_piece": each("is_{}", _NAMES), "with_piece": each("with_{}", _NAMES)},
+    {"chords": _CHORD.repeated(neighbours(_DEPTH))},
+    {"strokes": _STROKE.repeated(each("own_{}", neighbours(_DEPTH)))},
+    {"lags": each("own_{}_quarters_back", _LAGS_QUARTERS)},
+    {"rates": tuple(f"{whose}_rate_{span}s" for span in _SPANS_S for whose in _RATE.names)},
+    {"shares": each("share_of_{}", _NAMES)},
+    "own_habit_here",
+    {"own_habits": each("own_habit_sixteenth{}", range(1, _BEAT_STEPS + 1))},
+    {"kit_habits": each("kit_habit_sixteenth{}", range(1, _BEAT_STEPS + 1))},
+    {"steps": each("sixteenth_{}", range(1, _BAR_STEPS + 1))},
+    "look_ahead passage_start",
 )
-_NEIGHBOUR_SIZE = 3 + _GROUP_COUNT
-_NEIGHBOURS_AT = 2 * _COUNT
-_OWN_AT = _NEIGHBOURS_AT + 6 * _NEIGHBOUR_SIZE
-_LAGS_AT = _OWN_AT + 12
-_RATES_AT = _LAGS_AT + 4
-_SHARES_AT = _RATES_AT + 6
-_HABITS_AT = _SHARES_AT + _COUNT
-_STEP_AT = _HABITS_AT + 9
-# The state: first and latest onset; each drum's decaying count by span; its count by sixteenth.
-_COUNTS_AT, _PATTERN_AT = 2, 2 + 3 * _COUNT
-_STATE_SIZE = _PATTERN_AT + 16 * _COUNT
+# Each drum's strokes are counted, decaying, by span and by step of the bar.
+_STATE = Layout("first_onset latest_onset", {"counts": _SPANS * _COUNT, "pattern": _COUNT * _BAR_STEPS})
+_HABIT_S, _OPENING_S = 12, 2  # a groove is learnt in a few bars; an opening lasts about one
+_LEAST_KNOWN_S = 0.5  # added to the time observed, so that the first strokes have a finite rate
+_MOST_OWN_RATE, _MOST_RATE = 20.0, 40.0  # strokes a second: a roll on one drum, and on two
 
 
 @compiled
@@ -80,50 +78,53 @@ def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table
         start, stop = bounds[chord], bounds[chord + 1]
         now, horizon = notes[start, ONSET], notes[start, HORIZON]
         if chord == 0:
-            state[0] = state[1] = now
-        gap, age, state[1] = max(now - state[1], 0.0), now - state[0], now
-        for span in range(3):
+            state[_STATE.first_onset] = state[_STATE.latest_onset] = now
+        gap, age = max(now - state[_STATE.latest_onset], 0.0), now - state[_STATE.first_onset]
+        state[_STATE.latest_onset] = now
+        for span in range(_SPANS):
             kept = math.exp(-gap / _SPANS_S[span])
             for piece in range(_COUNT):
-                state[_COUNTS_AT + span * _COUNT + piece] *= kept
-        kept = math.exp(-gap / 12)
-        for index in range(_PATTERN_AT, _STATE_SIZE):
-            state[index] = state[index] * kept + 1e-12
+                state[_STATE.counts + span * _COUNT + piece] *= kept
+        kept = math.exp(-gap / _HABIT_S)
+        for index in range(_STATE.pattern, _STATE.width):
+            state[index] = state[index] * kept + SUBNORMAL_GUARD
         metred = notes[start, BAR_QUARTERS] > 0
-        step = math.floor(notes[start, BAR_PHASE] * 4 + 0.43) % 16
+        step = math.floor(notes[start, BAR_PHASE] * _BEAT_STEPS + _STEP_ROUNDING) % _BAR_STEPS
 
         for row in range(start, stop):
             own, piece = out[row - bounds[first]], _PIECE_OF[int(notes[row, PITCH])]
-            own[piece] = 1
+            own[_COLUMN.is_piece + piece] = 1
             for other in range(start, stop):
                 if other != row:
-                    own[_COUNT + _PIECE_OF[int(notes[other, PITCH])]] = 1
+                    own[_COLUMN.with_piece + _PIECE_OF[int(notes[other, PITCH])]] = 1
             _describe_neighbours(notes, bounds, chord, piece, own)
-            everything = 0.0
-            for span in range(3):
-                known_s = 0.5 + _SPANS_S[span] * (1 - math.exp(-age / _SPANS_S[span]))
-                counts, everything = _COUNTS_AT + span * _COUNT, 0.0
+            counts, everything = 0, 0.0
+            for span in range(_SPANS):
+                known_s = _LEAST_KNOWN_S + _SPANS_S[span] * (1 - math.exp(-age / _SPANS_S[span]))
+                counts, everything = _STATE.counts + span * _COUNT, 0.0
                 for other in range(_COUNT):
                     everything += state[counts + other]
-                own[_RATES_AT + 2 * span] = math.log2(1 + min(state[counts + piece] / known_s, 20.0))
-                own[_RATES_AT + 2 * span + 1] = math.log2(1 + min(everything / known_s, 40.0))
-            for other in range(_COUNT):
-                own[_SHARES_AT + other] = math.sqrt(state[_COUNTS_AT + 2 * _COUNT + other] / (everything + 1))
+                at = _COLUMN.rates + span * _RATE.width
+                own[at + _RATE.own] = math.log2(1 + min(state[counts + piece] / known_s, _MOST_OWN_RATE))
+                own[at + _RATE.all] = math.log2(1 + min(everything / known_s, _MOST_RATE))
+            for other in range(_COUNT):  # over the last span, the longest
+                own[_COLUMN.shares + other] = math.sqrt(state[counts + other] / (everything + 1))
             if metred:
-                own[_STEP_AT + step] = 1
+                own[_COLUMN.steps + step] = 1
                 _describe_habits(state, piece, step, own)
-            own[_STEP_AT + 16], own[_STEP_AT + 17] = log_time(horizon - now), math.exp(-age / 2)
+            own[_COLUMN.look_ahead] = log_time(horizon - now)
+            own[_COLUMN.passage_start] = math.exp(-age / _OPENING_S)
 
         for row in range(start, stop):
             piece = _PIECE_OF[int(notes[row, PITCH])]
-            for span in range(3):
-                state[_COUNTS_AT + span * _COUNT + piece] += 1
-            state[_PATTERN_AT + 16 * piece + step] += metred
+            for span in range(_SPANS):
+                state[_STATE.counts + span * _COUNT + piece] += 1
+            state[_STATE.pattern + _BAR_STEPS * piece + step] += metred
 
 
 @compiled
 def _describe_neighbours(notes: Table, bounds: Indices, chord: int, piece: int, own: Features) -> None:
-    """The three nearest chords on each side, and the three nearest strokes of the same drum."""
+    """The nearest chords on each side, and the nearest strokes of the same drum."""
     here = bounds[chord]
     for side in range(2):
         found, own_onset, chord_onset = 0, notes[here, ONSET], notes[here, ONSET]
@@ -132,43 +133,41 @@ def _describe_neighbours(notes: Table, bounds: Indices, chord: int, piece: int, 
             if other < 0 or (side and not chord_is_seen(notes, bounds, other, notes[here, HORIZON])):
                 break
             onset, struck = notes[bounds[other], ONSET], False
-            column = _NEIGHBOURS_AT + (3 * side + distance - 1) * _NEIGHBOUR_SIZE
+            at = _COLUMN.chords + (_DEPTH * side + distance - 1) * _CHORD.width
             for row in range(bounds[other], bounds[other + 1]):
                 other_piece = _PIECE_OF[int(notes[row, PITCH])]
                 struck |= other_piece == piece
-                if distance <= 3:
-                    own[column + 3 + _GROUP_OF[other_piece]] = 1
-            if distance <= 3:
-                own[column], own[column + 1], own[column + 2] = 1, log_time(abs(onset - chord_onset)), struck
-                chord_onset = onset
-            if struck and found < 3:
-                column = _OWN_AT + 6 * side + 2 * found
-                own[column], own[column + 1] = 1, log_time(abs(onset - own_onset))
+                if distance <= _DEPTH:
+                    own[at + _CHORD.groups + _GROUP_OF[other_piece]] = 1
+            if distance <= _DEPTH:
+                own[at + _CHORD.found], own[at + _CHORD.gap] = 1, log_time(abs(onset - chord_onset))
+                own[at + _CHORD.same], chord_onset = struck, onset
+            if struck and found < _DEPTH:
+                at = _COLUMN.strokes + (_DEPTH * side + found) * _STROKE.width
+                own[at + _STROKE.found], own[at + _STROKE.gap] = 1, log_time(abs(onset - own_onset))
                 found, own_onset = found + 1, onset
             if struck and not side and notes[here, BAR_QUARTERS]:
-                for lag in range(4):
-                    if (
-                        abs(notes[here, QUARTERS] - notes[bounds[other], QUARTERS] - _LAGS_QUARTERS[lag])
-                        < 0.06
-                    ):
-                        own[_LAGS_AT + lag] = 1
+                quarters = notes[here, QUARTERS] - notes[bounds[other], QUARTERS]
+                for lag in range(len(_LAGS_QUARTERS)):
+                    if abs(quarters - _LAGS_QUARTERS[lag]) < _LAG_SLACK_QUARTERS:
+                        own[_COLUMN.lags + lag] = 1
 
 
 @compiled
 def _describe_habits(state: Table, piece: int, step: int, own: Features) -> None:
     """How this drum's recent strokes, and the kit's, spread over the bar and over the beat."""
     own_total, kit_total, most = 1.0, 1.0, 1.0
-    for index in range(16 * _COUNT):
-        count = state[_PATTERN_AT + index]
-        own[_HABITS_AT + 5 + index % 4] += count
+    for index in range(_BAR_STEPS * _COUNT):
+        count = state[_STATE.pattern + index]
+        own[_COLUMN.kit_habits + index % _BEAT_STEPS] += count
         kit_total += count
-        if index // 16 == piece:
-            own[_HABITS_AT + 1 + index % 4] += count
+        if index // _BAR_STEPS == piece:
+            own[_COLUMN.own_habits + index % _BEAT_STEPS] += count
             own_total, most = own_total + count, max(most, count)
-    own[_HABITS_AT] = state[_PATTERN_AT + 16 * piece + step] / most
-    for index in range(4):
-        own[_HABITS_AT + 1 + index] /= own_total
-        own[_HABITS_AT + 5 + index] /= kit_total
+    own[_COLUMN.own_habit_here] = state[_STATE.pattern + _BAR_STEPS * piece + step] / most
+    for index in range(_BEAT_STEPS):
+        own[_COLUMN.own_habits + index] /= own_total
+        own[_COLUMN.kit_habits + index] /= kit_total
 
 
-KIT = Family("kit", _FUNCTIONS, _describe, _STATE_SIZE)
+KIT = Family("kit", _COLUMN.names, _describe, _STATE.width)

@@ -5,35 +5,28 @@ What followed a passage last time is the only view of the future that outreaches
 
 import math
 
-from agogic.basis.family import (
-    BOTTOM,
-    ONSET,
-    PITCH,
-    TOP,
-    Family,
-    Features,
-    Indices,
-    Table,
-    each,
-    interval,
-    log_time,
-)
+from agogic.basis.family import Family, Features, Indices, Layout, Table, each
+from agogic.basis.notes import BOTTOM, ONSET, PITCH, TOP
+from agogic.basis.scaling import interval, log_time
 from agogic.system.compiled import compiled
 
-_LAGS = (1, 2, 3, 4, 6, 8, 12)
-_LAG_COUNT = len(_LAGS)
-_MEMORY = "{}_heard {}_recency {}_next_gap {}_next_move"
-_FUNCTIONS = (
-    *each("same_pitch_{}_back", _LAGS),
-    *("pitch_recency", "pitch_class_recency"),
-    *each(_MEMORY, ("passage", "contour")),
+_LAGS = (1, 2, 3, 4, 6, 8, 12)  # in chords: the periods of common figures
+_MEMORY = Layout("heard recency next_gap next_move")
+_KINDS = ("passage", "contour")  # the same outer notes, and the same top line in any key
+_COLUMN = Layout(
+    {"same_pitch": each("same_pitch_{}_back", _LAGS)},
+    "pitch_recency pitch_class_recency",
+    {"memories": _MEMORY.repeated(_KINDS)},
 )
-# The state: when each pitch and pitch class last sounded, the two slots that await their sequel,
-# and a direct-mapped table of (key, time, next gap, next move).
-_CLASSES_AT, _OPEN_AT, _TABLE_AT = 128, 140, 142
-_SLOTS = 2039
-_KEY_CHORDS = 4
+# Passages are remembered in a direct-mapped hash table. The latest entry of each kind awaits its sequel.
+_ENTRY = Layout("key time next_gap next_move")
+_ENTRIES = 2039  # a prime, and a few minutes of music
+_STATE = Layout({"pitch_times": 128, "class_times": 12, "awaiting": 2, "table": _ENTRIES * _ENTRY.width})
+_KEY_CHORDS = 4  # fewer would match by chance
+_HASH_BASE, _HASH_STEP, _HASH_MODULUS = 16411, 7, 2147483629  # primes; a float holds the key exactly
 _EPOCH_S = 1e9  # added to stored times, so that the state's initial zeros mean long ago
+_PITCH_MEMORY, _CLASS_MEMORY = 4, 2  # these stretch log_time's range, since pitches return more rarely
+_JUST_NOW_S, _LONG_AGO_S, _RECENCY_OCTAVES = 0.1, 600.0, 3  # these keep recency within about -1 to 3
 
 
 @compiled
@@ -43,22 +36,23 @@ def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table
         now, top = notes[start, ONSET] + _EPOCH_S, notes[start, TOP]
         for row in range(start, stop):
             own, pitch = out[row - bounds[first]], int(notes[row, PITCH])
-            for index in range(_LAG_COUNT):
+            for index in range(len(_LAGS)):
                 if chord >= _LAGS[index]:
                     for other in range(bounds[chord - _LAGS[index]], bounds[chord - _LAGS[index] + 1]):
                         if notes[other, PITCH] == pitch:
-                            own[index] = 1
-            own[_LAG_COUNT] = log_time((now - state[pitch]) / 4)
-            own[_LAG_COUNT + 1] = log_time((now - state[_CLASSES_AT + pitch % 12]) / 2)
+                            own[_COLUMN.same_pitch + index] = 1
+            own[_COLUMN.pitch_recency] = log_time((now - state[_STATE.pitch_times + pitch]) / _PITCH_MEMORY)
+            class_age = now - state[_STATE.class_times + pitch % 12]
+            own[_COLUMN.pitch_class_recency] = log_time(class_age / _CLASS_MEMORY)
         for row in range(start, stop):
             pitch = int(notes[row, PITCH])
-            state[pitch] = state[_CLASSES_AT + pitch % 12] = now
+            state[_STATE.pitch_times + pitch] = state[_STATE.class_times + pitch % 12] = now
 
         for transposable in range(2):
-            awaiting = int(state[_OPEN_AT + transposable])
+            awaiting = int(state[_STATE.awaiting + transposable])
             if awaiting and chord:
-                state[awaiting + 2] = log_time(now - state[awaiting + 1])
-                state[awaiting + 3] = interval(top - notes[start - 1, TOP])
+                state[awaiting + _ENTRY.next_gap] = log_time(now - state[awaiting + _ENTRY.time])
+                state[awaiting + _ENTRY.next_move] = interval(top - notes[start - 1, TOP])
             if chord < _KEY_CHORDS:
                 continue
             key = 1 + transposable
@@ -68,15 +62,18 @@ def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table
                     code = int(notes[head, TOP] - notes[head - 1, TOP]) + 128
                 else:
                     code = int(notes[head, TOP] * 128 + notes[head, BOTTOM])
-                key = (key * 16411 + code * 7 + bounds[other + 1] - head) % 2147483629
-            slot = _TABLE_AT + 4 * (key % _SLOTS)
-            if state[slot] == key:
-                recency = math.log2(min(now - state[slot + 1], 600.0) + 0.1) / 3
+                key = (key * _HASH_BASE + code * _HASH_STEP + bounds[other + 1] - head) % _HASH_MODULUS
+            entry = _STATE.table + _ENTRY.width * (key % _ENTRIES)
+            if state[entry + _ENTRY.key] == key:
+                age = min(now - state[entry + _ENTRY.time], _LONG_AGO_S)
+                recency = math.log2(age + _JUST_NOW_S) / _RECENCY_OCTAVES
                 for row in range(start, stop):
-                    own, column = out[row - bounds[first]], _LAG_COUNT + 2 + 4 * transposable
-                    own[column], own[column + 1] = 1, recency
-                    own[column + 2], own[column + 3] = state[slot + 2], state[slot + 3]
-            state[slot], state[slot + 1], state[_OPEN_AT + transposable] = key, now, slot
+                    own, at = out[row - bounds[first]], _COLUMN.memories + _MEMORY.width * transposable
+                    own[at + _MEMORY.heard], own[at + _MEMORY.recency] = 1, recency
+                    own[at + _MEMORY.next_gap] = state[entry + _ENTRY.next_gap]
+                    own[at + _MEMORY.next_move] = state[entry + _ENTRY.next_move]
+            state[entry + _ENTRY.key], state[entry + _ENTRY.time] = key, now
+            state[_STATE.awaiting + transposable] = entry
 
 
-REPETITION = Family("repetition", _FUNCTIONS, _describe, _TABLE_AT + 4 * _SLOTS)
+REPETITION = Family("repetition", _COLUMN.names, _describe, _STATE.width)

@@ -5,19 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from agogic.basis import family
-from agogic.basis.family import (
-    BOTTOM,
-    END,
-    HISTORY_CHORDS,
-    HORIZON,
-    ONSET,
-    PITCH,
-    TOP,
-    Features,
-    Indices,
-    Table,
-)
+from agogic.basis.family import Features, Indices, Table
+from agogic.basis.notes import BOTTOM, COLUMNS, END, HISTORY_CHORDS, HORIZON, ONSET, PITCH, TOP
 from agogic.basis.registry import Basis
 from agogic.midi.metre import Place
 from agogic.system.compiled import compiled
@@ -33,7 +22,7 @@ class Score:
     """
 
     def __init__(self) -> None:
-        self._notes: Table = np.zeros((256, family.COLUMNS))
+        self._notes: Table = np.zeros((256, COLUMNS))
         self._bounds: Indices = np.zeros(257, np.int64)
         self._rows = self._chords = 0
         self._described = 0  # chords
@@ -92,7 +81,7 @@ class Score:
         row = int(self._bounds[chord])
         notes, bounds = self._notes[row : self._rows], self._bounds[chord : self._chords + 1] - row
         capacity = len(notes) + room + 256
-        self._notes, self._bounds = np.zeros((capacity, family.COLUMNS)), np.zeros(capacity + 1, np.int64)
+        self._notes, self._bounds = np.zeros((capacity, COLUMNS)), np.zeros(capacity + 1, np.int64)
         self._notes[: len(notes)], self._bounds[: len(bounds)] = notes, bounds
         self._rows, self._chords = len(notes), len(bounds) - 1
         self._described -= chord

@@ -4,54 +4,54 @@ import math
 
 import numpy as np
 
-from agogic.basis.family import (
-    BOTTOM,
-    END,
-    HISTORY_CHORDS,
-    HORIZON,
-    ONSET,
-    PITCH,
-    TOGETHER_S,
-    TOP,
-    Family,
-    Features,
-    Indices,
-    Table,
-    each,
-    interval,
-    log_time,
-    seen_end,
-)
+from agogic.basis.family import Family, Features, Indices, Layout, Table, each
+from agogic.basis.notes import BOTTOM, END, HISTORY_CHORDS, HORIZON, ONSET, PITCH, TOP, seen_end
+from agogic.basis.scaling import LONGEST_S, interval, log_time
 from agogic.system.compiled import compiled
 
-_FUNCTIONS = (
-    *("pitch", "pitch_squared", "length", "length_known", "length_below_longest", "length_above_shortest"),
-    *("chord_size", "alone", "is_top", "is_bottom", "is_inner", "notes_above", "notes_below"),
-    *("to_top", "to_bottom", "to_next_above", "to_next_below", "octave_above", "octave_below"),
-    *("hand_above", "hand_below", "hand_top_length", "chord_top", "chord_bottom"),
-    *("held", "held_above", "held_below", "highest_sounding", "lowest_sounding"),
-    *("to_held_top", "to_held_bottom", "held_top_age", "held_top_left", "held_bottom_age"),
-    *("just_released", "silence_before", "above_bass_third", "above_bass_fifth", "above_bass_octave"),
-    *each("sounding_interval_{}", (0, 1, 2, 3, 4, 5, 6)),
+_COLUMN = Layout(
+    "pitch pitch_squared length length_known length_below_longest length_above_shortest",
+    "chord_size alone is_top is_bottom is_inner notes_above notes_below to_top to_bottom",
+    "to_next_above to_next_below octave_above octave_below hand_above hand_below hand_top_length",
+    "chord_top chord_bottom held held_above held_below highest_sounding lowest_sounding",
+    "to_held_top to_held_bottom held_top_age held_top_left held_bottom_age",
+    "just_released silence_before above_bass_third above_bass_fifth above_bass_octave",
+    {"sounding": each("sounding_interval_{}", range(7))},  # by interval class
     "chord_dissonance",
 )
-_HAND_SPAN = 12
+_MIDDLE_PITCH, _PITCH_SPREAD = 64, 16  # these bring a piano's range to within about 3 of zero
+_HAND_SPAN = 12  # a hand reaches an octave
+_MOST_HELD = 32  # more than two hands hold; it bounds the cost of a note
+_TOGETHER_S = 0.0213  # a note that ends this soon after an onset is not heard as held
+_JUST_RELEASED_S = 3 * _TOGETHER_S  # a gap that still passes for legato
+_HELD_OFFSET = 4  # lifts a log_time above 0, which means that nothing is held
+# Dissonance counts the semitones that a note sounds against in full, and the milder clashes in part.
+_SEMITONE, _TONE, _TRITONE = _COLUMN.sounding + 1, _COLUMN.sounding + 2, _COLUMN.sounding + 6
+_TONE_CLASH, _TRITONE_CLASH = 0.5, 0.7
+# Counts are capped, so that a cluster looks like the thickest chords that the models have seen.
+_MOST_ON_A_SIDE, _MOST_DISSONANCE, _MOST_COUNTED = 6, 3, 4
+_COUNTS = (
+    *(_COLUMN.octave_above, _COLUMN.octave_below, _COLUMN.hand_above, _COLUMN.hand_below),
+    *(_COLUMN.held_above, _COLUMN.held_below, *range(_COLUMN.sounding, _COLUMN.chord_dissonance)),
+)
 
 
 @compiled
 def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table, out: Features) -> None:
-    held = np.zeros(32, np.int64)
+    held = np.zeros(_MOST_HELD, np.int64)
     for chord in range(first, last):
         start, stop = bounds[chord], bounds[chord + 1]
         now, horizon = notes[start, ONSET], notes[start, HORIZON]
         top, bottom = notes[start, TOP], notes[start, BOTTOM]
+        _describe_struck(notes, start, stop, out, bounds[first])
 
-        held_count, held_top, held_bottom, released, last_end = 0, -1, -1, 0, now - 8.0
+        # The earlier notes that sound on through this chord.
+        held_count, held_top, held_bottom, released, last_end = 0, -1, -1, 0, now - LONGEST_S
         for row in range(start - 1, bounds[max(chord - HISTORY_CHORDS, 0)] - 1, -1):
             end = notes[row, END]
             last_end = max(last_end, min(end, now))
-            if end <= min(now + TOGETHER_S, horizon):
-                released += end > now - 3 * TOGETHER_S
+            if end <= min(now + _TOGETHER_S, horizon):
+                released += end > now - _JUST_RELEASED_S
             elif held_count < len(held):
                 held[held_count] = row
                 held_count += 1
@@ -60,65 +60,79 @@ def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table
                 if held_bottom < 0 or notes[row, PITCH] < notes[held_bottom, PITCH]:
                     held_bottom = row
         bass = min(bottom, notes[held_bottom, PITCH]) if held_count else bottom
-        longest, shortest = now, math.inf
-        for row in range(start, stop):
-            longest = max(longest, seen_end(notes, row, horizon))
-            shortest = min(shortest, seen_end(notes, row, horizon))
-        longest, shortest = log_time(longest - now), log_time(shortest - now)
 
         dissonance = 0.0
         for row in range(start, stop):
             own, pitch = out[row - bounds[first]], notes[row, PITCH]
-            length = log_time(seen_end(notes, row, horizon) - now)
-            own[0] = (pitch - 64) / 16
-            own[1] = own[0] * own[0]
-            own[2], own[3] = length, notes[row, END] <= horizon
-            own[4], own[5] = longest - length, length - shortest
-            own[6], own[7] = math.log2(stop - start), stop - start == 1
-            own[8], own[9], own[10] = pitch == top, pitch == bottom, bottom < pitch < top
-            own[13], own[14] = interval(top - pitch), interval(pitch - bottom)
-            own[22], own[23] = (top - 64) / 16, (bottom - 64) / 16
-
-            above, below, hand_top = 128.0, 128.0, row
-            for other in range(start, stop):
-                step = notes[other, PITCH] - pitch
-                if step > 0:
-                    own[11] = min(own[11] + 1, 6)
-                    above = min(above, step)
-                    own[17] += step == 12
-                    own[19] += step <= _HAND_SPAN
-                    if step <= _HAND_SPAN and notes[other, PITCH] > notes[hand_top, PITCH]:
-                        hand_top = other
-                elif step < 0:
-                    own[12] = min(own[12] + 1, 6)
-                    below = min(below, -step)
-                    own[18] += step == -12
-                    own[20] += step >= -_HAND_SPAN
-                if step:
-                    own[39 + _interval_class(step)] += 1
-            own[15], own[16] = interval(above), interval(below)
-            own[21] = log_time(seen_end(notes, hand_top, horizon) - now) - length
-
             for index in range(held_count):
                 step = notes[held[index], PITCH] - pitch
-                own[25 if step > 0 else 26] += 1
-                own[39 + _interval_class(step)] += 1
-            own[24] = math.log2(1 + held_count)
-            own[27], own[28] = own[8] and not own[25], own[9] and not own[26]
+                own[_COLUMN.held_above if step > 0 else _COLUMN.held_below] += 1
+                own[_COLUMN.sounding + _interval_class(step)] += 1
+            own[_COLUMN.held] = math.log2(1 + held_count)
+            own[_COLUMN.highest_sounding] = pitch == top and not own[_COLUMN.held_above]
+            own[_COLUMN.lowest_sounding] = pitch == bottom and not own[_COLUMN.held_below]
             if held_count:
-                own[29] = interval(notes[held_top, PITCH] - pitch)
-                own[30] = interval(notes[held_bottom, PITCH] - pitch)
-                own[31] = 4 + log_time(now - notes[held_top, ONSET])
-                own[32] = 4 + log_time(seen_end(notes, held_top, horizon) - now)
-                own[33] = 4 + log_time(now - notes[held_bottom, ONSET])
-            own[34], own[35] = math.log2(1 + released), log_time(now - last_end)
-            degree = int(pitch - bass) % 12
-            own[36], own[37], own[38] = degree == 3 or degree == 4, degree == 7, degree == 0
-            dissonance += own[40] + 0.5 * own[41] + 0.7 * own[45]
-            for column in (17, 18, 19, 20, 25, 26, 39, 40, 41, 42, 43, 44, 45):
-                own[column] = min(own[column], 4)
+                own[_COLUMN.to_held_top] = interval(notes[held_top, PITCH] - pitch)
+                own[_COLUMN.to_held_bottom] = interval(notes[held_bottom, PITCH] - pitch)
+                own[_COLUMN.held_top_age] = _HELD_OFFSET + log_time(now - notes[held_top, ONSET])
+                own[_COLUMN.held_top_left] = _HELD_OFFSET + log_time(seen_end(notes, held_top, horizon) - now)
+                own[_COLUMN.held_bottom_age] = _HELD_OFFSET + log_time(now - notes[held_bottom, ONSET])
+            own[_COLUMN.just_released] = math.log2(1 + released)
+            own[_COLUMN.silence_before] = log_time(now - last_end)
+            semitones = int(pitch - bass) % 12
+            own[_COLUMN.above_bass_third] = semitones == 3 or semitones == 4
+            own[_COLUMN.above_bass_fifth], own[_COLUMN.above_bass_octave] = semitones == 7, semitones == 0
+            dissonance += own[_SEMITONE] + _TONE_CLASH * own[_TONE] + _TRITONE_CLASH * own[_TRITONE]
+            for column in _COUNTS:
+                own[column] = min(own[column], _MOST_COUNTED)
+        dissonance = min(dissonance / (stop - start), _MOST_DISSONANCE)
         for row in range(start, stop):
-            out[row - bounds[first], 46] = min(dissonance / (stop - start), 3)
+            out[row - bounds[first], _COLUMN.chord_dissonance] = dissonance
+
+
+@compiled
+def _describe_struck(notes: Table, start: int, stop: int, out: Features, first_row: int) -> None:
+    """Each note of a chord by itself, and among those struck with it."""
+    now, horizon = notes[start, ONSET], notes[start, HORIZON]
+    top, bottom = notes[start, TOP], notes[start, BOTTOM]
+    longest, shortest = now, math.inf
+    for row in range(start, stop):
+        longest = max(longest, seen_end(notes, row, horizon))
+        shortest = min(shortest, seen_end(notes, row, horizon))
+    longest, shortest = log_time(longest - now), log_time(shortest - now)
+    for row in range(start, stop):
+        own, pitch = out[row - first_row], notes[row, PITCH]
+        length = log_time(seen_end(notes, row, horizon) - now)
+        own[_COLUMN.pitch] = (pitch - _MIDDLE_PITCH) / _PITCH_SPREAD
+        own[_COLUMN.pitch_squared] = own[_COLUMN.pitch] * own[_COLUMN.pitch]
+        own[_COLUMN.length], own[_COLUMN.length_known] = length, notes[row, END] <= horizon
+        own[_COLUMN.length_below_longest] = longest - length
+        own[_COLUMN.length_above_shortest] = length - shortest
+        own[_COLUMN.chord_size], own[_COLUMN.alone] = math.log2(stop - start), stop - start == 1
+        own[_COLUMN.is_top], own[_COLUMN.is_bottom] = pitch == top, pitch == bottom
+        own[_COLUMN.is_inner] = bottom < pitch < top
+        own[_COLUMN.to_top], own[_COLUMN.to_bottom] = interval(top - pitch), interval(pitch - bottom)
+        own[_COLUMN.chord_top] = (top - _MIDDLE_PITCH) / _PITCH_SPREAD
+        own[_COLUMN.chord_bottom] = (bottom - _MIDDLE_PITCH) / _PITCH_SPREAD
+        above, below, hand_top = 128.0, 128.0, row
+        for other in range(start, stop):
+            step = notes[other, PITCH] - pitch
+            if step > 0:
+                own[_COLUMN.notes_above] = min(own[_COLUMN.notes_above] + 1, _MOST_ON_A_SIDE)
+                above = min(above, step)
+                own[_COLUMN.octave_above] += step == 12
+                own[_COLUMN.hand_above] += step <= _HAND_SPAN
+                if step <= _HAND_SPAN and notes[other, PITCH] > notes[hand_top, PITCH]:
+                    hand_top = other
+            elif step < 0:
+                own[_COLUMN.notes_below] = min(own[_COLUMN.notes_below] + 1, _MOST_ON_A_SIDE)
+                below = min(below, -step)
+                own[_COLUMN.octave_below] += step == -12
+                own[_COLUMN.hand_below] += step >= -_HAND_SPAN
+            if step:
+                own[_COLUMN.sounding + _interval_class(step)] += 1
+        own[_COLUMN.to_next_above], own[_COLUMN.to_next_below] = interval(above), interval(below)
+        own[_COLUMN.hand_top_length] = log_time(seen_end(notes, hand_top, horizon) - now) - length
 
 
 @compiled
@@ -127,4 +141,4 @@ def _interval_class(semitones: float) -> int:
     return min(within_octave, 12 - within_octave)
 
 
-TEXTURE = Family("texture", _FUNCTIONS, _describe)
+TEXTURE = Family("texture", _COLUMN.names, _describe)
