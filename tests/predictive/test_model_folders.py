@@ -50,6 +50,8 @@ def velocity(document):
         (lambda top: rename(top["targets"], "pedal", "pedals"), ["targets.pedals", "mean 'pedal'"]),
         (lambda top: rename(velocity(top), "gain", "gian"), ["targets.velocity.gian", "'gain'"]),
         (lambda top: top.pop("instrument"), ["'instrument' is missing"]),
+        (lambda top: velocity(top).pop("scale"), ["'targets.velocity.scale' is missing"]),
+        (lambda top: top.update(kind="\ud800"), ["kind: must be linear or"]),
         (lambda top: top.pop("format"), ["'format' is missing"]),
         (lambda top: top.update(kind="recurent"), ["kind", "'recurrent'"]),
         (lambda top: top.update(kind=3), ["kind", "must be text"]),

@@ -7,7 +7,7 @@ from typing import Any
 
 from agogic.errors import InputError, located, quote, suggest
 from agogic.settings.declarations import ChannelSettings, Settings
-from agogic.settings.values import Setting, as_json, declared, find_setting
+from agogic.settings.values import Setting, declared, find_setting
 from agogic.system.validation import check
 
 _MPE_MANAGER_CHANNELS = (1, 16)
@@ -38,13 +38,14 @@ def _number(setting: Setting, role: str, value: object) -> Any:
     return replace(setting, name=role, kind=int).parse(str(value))
 
 
-def _channels(setting: Setting, tables: object) -> dict[int, ChannelSettings]:
+def _channels(setting: Setting, value: object) -> dict[int, ChannelSettings]:
     layers = []
-    for key, value in _table(setting.name, tables, "[channels.1]").items():
+    for key, given in _table(setting.name, value, "[channels.1]").items():
         with located(f"channels.{key}" if str(key).isprintable() else "channels"):
             span = _channel_span(setting, str(key))
-            table = _table("a channel", as_json(value), '{ role = "fixed" }')
-            layers.append((span, check_settings(table, ChannelSettings)))
+            table = vars(given) if isinstance(given, ChannelSettings) else given
+            values = check_settings(_table("a channel", table, '{ role = "fixed" }'), ChannelSettings)
+            layers.append((span, values))
     merged: dict[int, dict[str, Any]] = {}
     for span, values in sorted(layers, key=lambda layer: -len(layer[0])):  # the narrower span wins
         for number in span:

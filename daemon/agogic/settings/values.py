@@ -17,15 +17,13 @@ from agogic.settings.declarations import ChannelSettings, Declaration, Settings
 from agogic.system.validation import between, check, check_key, expected
 
 UNSET = "none"  # how text and TOML, which has no null, leave an optional setting open
-_SWITCH_WORDS = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(
-    ("false", "off", "no", "0"), False
-)
+_SWITCH_WORDS = {"true": True, "on": True, "yes": True, "1": True}
+_SWITCH_WORDS |= {"false": False, "off": False, "no": False, "0": False}
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_METER = r"\A[1-9][0-9]? */ *(1|2|4|8|16|32|64)\Z"
 _TEXTS = {
     str: Meta(pattern=r"\A[^\0-\x1f]+\Z", description="a name"),
-    Meter: Meta(
-        pattern=r"\A[1-9][0-9]? */ *(1|2|4|8|16|32|64)\Z", description="a time signature such as 3/4"
-    ),
+    Meter: Meta(pattern=_METER, description="a time signature such as 3/4"),
 }
 
 
@@ -73,12 +71,10 @@ class Setting:
         """`value` in this plain setting's own type."""
         if self.optional and (value is None or (isinstance(value, str) and value.lower() in (UNSET, "null"))):
             return None
-        if isinstance(value, Meter):
-            value = str(value)
-        elif isinstance(value, str):
-            value = value.lower() if value.lower() in self.choices else str(value)
-        elif hasattr(value, "__float__") and not isinstance(value, int):  # numpy's numbers too
-            value = int(value) if float(value).is_integer() else float(value)
+        if isinstance(value, str | Meter):
+            value = str(value).lower() if str(value).lower() in self.choices else str(value)
+        elif self.kind in (int, float) and hasattr(value, "__float__") and not isinstance(value, int):
+            value = int(value) if float(value).is_integer() else float(value)  # admits 7.0, and numpy's
         checked = check(self.name, value, self._schema, self.expected)
         return Meter(*map(int, checked.split("/"))) if self.kind is Meter else checked
 

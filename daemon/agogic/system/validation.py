@@ -31,7 +31,7 @@ def check(subject: str, value: object, kind: Any, wanted: str = "") -> Any:
         return msgspec.convert(value, kind)
     except (msgspec.ValidationError, UnicodeError):
         problem = f"{subject} must be {wanted or expected(kind)}, not {quote(value)}"
-    hint = suggest(str(value), get_args(kind)) if get_origin(kind) is Literal else ""
+    hint = suggest(value, get_args(kind)) if get_origin(kind) is Literal and isinstance(value, str) else ""
     raise InputError(f"{problem}; {hint}" if hint.endswith("?") else problem)
 
 
