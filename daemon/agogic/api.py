@@ -4,7 +4,6 @@ import io
 import math
 import os
 import warnings
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,10 +14,10 @@ from threadpoolctl import ThreadpoolController
 from agogic.engine.performer import Performer, warm_up
 from agogic.errors import AgogicError, InputError
 from agogic.files.plan import Job, Outputs, check_midi_name, check_nothing_is_lost
-from agogic.files.render import Rendering, render, render_file
+from agogic.files.render import render
 from agogic.midi.events import Answer, Event
 from agogic.midi.revisions import RevisionQueue
-from agogic.midi.smf import decode, encode
+from agogic.midi.smf import MidiFile, decode, encode, read_file, write_file
 from agogic.predictive.catalog import load_models
 from agogic.settings.declarations import Settings
 from agogic.settings.profiles import resolve_settings
@@ -39,8 +38,9 @@ def perform(midi: mido.MidiFile, **settings: object) -> mido.MidiFile:
     """A performance of `midi`, as a new file in memory."""
     saved = io.BytesIO()
     midi.save(file=saved)
-    rendering = _perform(partial(render, decode(saved.getvalue())), settings)
-    return mido.MidiFile(file=io.BytesIO(encode(rendering.file)), charset=midi.charset)
+    return mido.MidiFile(
+        file=io.BytesIO(encode(_perform(decode(saved.getvalue()), settings))), charset=midi.charset
+    )
 
 
 def perform_file(
@@ -53,16 +53,16 @@ def perform_file(
     """Does what `agogic render SOURCE -o TARGET` does. `overwrite` allows the two to be one file."""
     check_midi_name(Path(target))
     check_nothing_is_lost([Job(Path(source), [Outputs(Path(target))])], overwrite)
-    _perform(partial(render_file, Path(source), Path(target)), settings)
+    write_file(Path(target), _perform(read_file(Path(source)), settings))
 
 
-def _perform(run: Callable[..., Rendering], given: dict[str, object]) -> Rendering:
+def _perform(file: MidiFile, given: dict[str, object]) -> MidiFile:
     settings = resolve_settings(given)
     with _one_blas_thread():
-        rendering = run(settings, load_models(settings), as_live="latency_ms" in given)
+        rendering = render(file, settings, load_models(settings), as_live="latency_ms" in given)
     for warning in rendering.warnings:
         warnings.warn(warning, AgogicWarning, stacklevel=3)
-    return rendering
+    return rendering.file
 
 
 class Stream:

@@ -10,7 +10,7 @@ import pytest
 
 from agogic.cli.main import main
 from agogic.cli.progress import reporting
-from agogic.files.audio import why_no_audio
+from support.audio import why_no_audio
 from support.smf_bytes import NOTE, SLIPS, smf, two_hands
 
 MANUAL = Path(__file__).parents[2] / "docs" / "files.md"

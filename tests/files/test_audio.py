@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from agogic.errors import AgogicError, InputError
-from agogic.files.audio import why_no_audio, write_audio
+from agogic.files.audio import write_audio
+from support.audio import why_no_audio
 from support.smf_bytes import NOTE, riff, smf
 
 needs_fluidsynth = pytest.mark.skipif(why_no_audio() is not None, reason=str(why_no_audio()))

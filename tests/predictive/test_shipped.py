@@ -11,7 +11,7 @@ from agogic.predictive.catalog import load_model
 from agogic.predictive.manifest import TargetFit, read_manifest
 from agogic.predictive.sampler import Sampler
 from agogic.predictive.targets import PEDAL, TEMPO, TIMING, VELOCITY
-from agogic.training.fit.importance import effective_sample_size
+from agogic.training.evaluate.likelihood import effective_sample_size
 from support.describing import describe, random_score
 
 FOLDERS = sorted(path.parent for path in Path(str(files("agogic.models"))).glob("*/model.json"))

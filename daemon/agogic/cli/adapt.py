@@ -5,20 +5,15 @@ from pathlib import Path
 
 import click
 
+from agogic.cli.model_options import output_option, overwrite_option
 from agogic.cli.progress import reporting, track
 
 
 @click.command()
 @click.argument("name", metavar="MODEL")
 @click.argument("takes", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    help="The new model's folder.",
-)
-@click.option("--overwrite", is_flag=True, help="Replace a model that is already in the folder.")
+@output_option
+@overwrite_option
 def command(name: str, takes: tuple[Path, ...], output: Path, overwrite: bool) -> None:
     """Give a model your touch, from a few minutes of your playing.
 

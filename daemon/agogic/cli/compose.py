@@ -20,14 +20,7 @@ _METERS = {"3/4": Meter(3, 4), "4/4": Meter(4, 4)}
 @click.option("--meter", type=click.Choice(list(_METERS)), default="4/4", help="The time signature.")
 @click.option("--tempo", type=click.IntRange(20, 300), metavar="N", default=96, help="Quarters a minute.")
 @click.option("--seed", type=click.IntRange(0), metavar="N", help="Makes the piece repeat. Unset: a new one.")
-@click.option(
-    "-o",
-    "--output",
-    "name",
-    type=click.Path(dir_okay=False),
-    required=True,
-    help="The MIDI file to write.",
-)
+@click.option("-o", "--output", "name", type=click.Path(dir_okay=False), required=True, help="The MIDI file.")
 def command(key_name: str, bars: int, meter: str, tempo: int, seed: int | None, name: str) -> None:
     """Sample a quantized piano piece, ready for `render`."""
     key = Key.parse(key_name)

@@ -69,13 +69,8 @@ def command(
 
 
 def _as_text(report: dict[str, Any]) -> str:
-    lines = [
-        *_table(report["curves"]),
-        "",
-        *_table(report["targets"]),
-        "",
-        f"drift: {report['drift_ms']:.0f} ms",
-    ]
+    lines = [*_table(report["curves"]), "", *_table(report["targets"]), ""]
+    lines.append(f"drift: {report['drift_ms']:.0f} ms")
     if report["timing_error_ms"] is not None:
         lines.append(f"timing error: {report['timing_error_ms']:.2f} ms")
     if mixture := report["mixture"]:

@@ -84,9 +84,9 @@ def command(
     target = Path(output, source.name) if output.endswith(("/", os.sep)) and not is_folder else Path(output)
     jobs = plan_jobs(source, Outputs(target, plot, audio), takes, overwrite)
     if audio:
-        from agogic.files.audio import check_audio
+        from agogic.files.audio import find_synthesizer
 
-        check_audio(soundfont)
+        find_synthesizer(soundfont)
     with reporting(quiet) as report:
         failures = _Batch(settings, "latency_ms" in flags, plot_span, soundfont, report).run(jobs)
         if is_folder:

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from agogic.cli.model_options import output_option, overwrite_option
 from agogic.cli.progress import reporting, track
 from agogic.errors import InputError
 
@@ -17,13 +18,7 @@ _CARD_TEXT = ("description", "credit", "licence")
 
 @click.command()
 @click.argument("corpora", metavar="CORPUS...", nargs=-1, required=True, type=_CORPUS)
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    help="The model's folder.",
-)
+@output_option
 @click.option(
     "--kind",
     type=click.Choice(["linear", "feedforward", "recurrent", "harmony"]),
@@ -43,7 +38,7 @@ _CARD_TEXT = ("description", "credit", "licence")
 @click.option("--description", help="For the model card.")
 @click.option("--credit", help="For the model card, where the data is not a known corpus.")
 @click.option("--licence", help="For the model card, likewise.")
-@click.option("--overwrite", is_flag=True, help="Replace a model that is already in the folder.")
+@overwrite_option
 def command(corpora: tuple[Path, ...], output: Path, overwrite: bool, **options: Any) -> None:
     """Train a model on match files, MIDI takes, Groove or POP909.
 

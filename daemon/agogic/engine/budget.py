@@ -8,7 +8,9 @@ from agogic.settings.declarations import Settings
 _EARLIEST_S = 0.05  # more room for early notes costs more in look-ahead than it gains
 LATEST_S = 0.095  # just within the promise that no note starts 100 ms from its place
 _LONGEST_LOOK_AHEAD_S = 4.0007  # looking farther does not help
-_ROOM_FOR_RELEASES_S = 0.05
+_ROOM_FOR_RELEASES_S = 0.05  # with less warning of a note-off, no shortening would be heard
+# The margin is the time that a decision has to reach the port process. A longer latency affords more.
+_LEAST_MARGIN_S, _MARGIN_SHARE, _WIDEST_MARGIN_S = 0.0045, 0.05, 0.05
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,7 @@ class Budget:
 
     @classmethod
     def of_latency(cls, latency_s: float, least_margin_s: float = 0.0) -> "Budget":
-        # The margin is the time that a decision has to reach the port process.
-        margin_s = min(latency_s / 2, 0.0045 + 0.05 * latency_s, 0.05)
+        margin_s = min(latency_s / 2, _LEAST_MARGIN_S + _MARGIN_SHARE * latency_s, _WIDEST_MARGIN_S)
         usable_s = max(latency_s - max(margin_s, least_margin_s), 0.0)
         early_s = min(max(usable_s - CHORD_WINDOW_S, 0.0) / 4, _EARLIEST_S)
         return cls(min(usable_s - early_s, _LONGEST_LOOK_AHEAD_S), early_s)

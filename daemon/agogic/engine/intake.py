@@ -10,20 +10,20 @@ from agogic.basis.family import CHORD_WINDOW_S
 from agogic.engine.channel import Channel
 from agogic.engine.note import InputNote
 from agogic.engine.part import Part
-from agogic.engine.placement import Placement
+from agogic.engine.placer import Placer
 from agogic.engine.routing import Route, Router
 from agogic.engine.timeline import AFTER_INPUT, BEFORE_INPUT, INPUT, Timeline
 from agogic.midi.events import Event
-from agogic.midi.messages import CONTROL_CHANGE, ENDS_NOTES, KIND_OF, PEDALS, SUSTAIN
+from agogic.midi.messages import CONTROL_CHANGE, ENDS_NOTES, KIND_OF, PEDALS, SUSTAIN, control_change
 from agogic.midi.transport import SAME_MOMENT_S
 
-_LONGEST_OVERLAP_S = 0.12
-_SHORTEST_NOTE_S = 0.04
+_LONGEST_OVERLAP_S = 0.12  # finger legato; longer is heard as a held note
+_SHORTEST_NOTE_S = 0.04  # about the shortest that a finger plays
 # Two strikes of a key and one note-off may be two voices, or a sender that will never send the other.
 _ORPHAN_S = 10.0
-_SLIGHT_OVERLAP_S = 0.057
+_SLIGHT_OVERLAP_S = 0.057  # what a DAW's legato command leaves
 _MOST_VOICES_ON_A_KEY = 16
-_STEADY_WARNING_S = 0.5
+_STEADY_WARNING_S = 0.5  # time for the rubato to come home before a drum enters
 _INSTANT_S = 1e-7
 
 
@@ -38,10 +38,10 @@ class _ChannelInput:
 
 class Intake:
     def __init__(
-        self, router: Router, timeline: Timeline, placement: Placement, notice: Callable[[str], None]
+        self, router: Router, timeline: Timeline, placer: Placer, notice: Callable[[str], None]
     ) -> None:
         self.parts: dict[Channel, Part] = {}
-        self._router, self._timeline, self._placement, self._notice = router, timeline, placement, notice
+        self._router, self._timeline, self._placer, self._notice = router, timeline, placer, notice
         self._inputs: defaultdict[Channel, _ChannelInput] = defaultdict(_ChannelInput)
         self._chords = ChordGrouper()
         self._system_s = self._steady_s = -math.inf
@@ -52,25 +52,25 @@ class Intake:
         return max((note.on.time_s for voices in held for note in voices), default=-math.inf)
 
     def note_on(self, event: Event, route: Route, overloaded: bool) -> None:
-        time_s, (_, pitch, velocity), placement = event.time_s, event.data, self._placement
+        time_s, (_, pitch, velocity), placer = event.time_s, event.data, self._placer
         plain = route.plain or overloaded
         if pitch in route.switches and not plain:
             note = InputNote(event, route, velocity, time_s, plain, switch=True)
             self._timeline.add(
-                self._switch_place(route.channel, time_s), event.id, INPUT, placement.strike_switch, note
+                self._switch_place(route.channel, time_s), event.id, INPUT, placer.strike_switch, note
             )
         else:
-            chord_s = self._chords.add(time_s, min(CHORD_WINDOW_S, placement.budget.look_ahead_s))
+            chord_s = self._chords.add(time_s, min(CHORD_WINDOW_S, placer.budget.look_ahead_s))
             note = InputNote(event, route, velocity, chord_s, plain)
             if plain or route.drums:
                 self._announce_steady(note)
             if route.model is not None and not plain and time_s < self._chords.closes_s:
                 (self.parts.get(route.master) or self._new_part(route.master)).add(note)
             if route.slow_keys and not plain:
-                ahead_s = min(route.instrument.restrike_gap_ms / 1000, placement.budget.look_ahead_s)
+                ahead_s = min(route.instrument.restrike_gap_ms / 1000, placer.budget.look_ahead_s)
                 place_s = max(time_s - ahead_s, self._inputs[route.channel].controlled_s, self._system_s)
-                self._timeline.add(place_s, event.id, INPUT, placement.clear_key, note)
-            self._timeline.add(time_s, event.id, INPUT, placement.strike, note)
+                self._timeline.add(place_s, event.id, INPUT, placer.clear_key, note)
+            self._timeline.add(time_s, event.id, INPUT, placer.strike, note)
         held = self._inputs[route.channel].held
         voices = held.get(pitch)
         if voices is None:
@@ -120,14 +120,14 @@ class Intake:
 
     def system(self, event: Event) -> None:
         self._system_s = event.time_s
-        self._placement.system_messages_s.append(event.time_s)
-        self._timeline.add(self._system_s, event.id, INPUT, self._placement.system, event)
+        self._placer.system_messages_s.append(event.time_s)
+        self._timeline.add(self._system_s, event.id, INPUT, self._placer.system, event)
 
     def jump(self, time_s: float, event: Event) -> None:
         for part in self.parts.values():
             part.jump(time_s, event.time_s)
-        place_s = max(time_s - SAME_MOMENT_S, event.time_s - self._placement.budget.look_ahead_s)
-        self._timeline.add(place_s, event.id, BEFORE_INPUT, self._placement.jump, event)
+        place_s = max(time_s - SAME_MOMENT_S, event.time_s - self._placer.budget.look_ahead_s)
+        self._timeline.add(place_s, event.id, BEFORE_INPUT, self._placer.jump, event)
 
     def silence(self, cause: Event | None, time_s: float, begun_by_s: float) -> None:
         """Releases, at `time_s`, the notes and pedals that went down by `begun_by_s` on the cause's port."""
@@ -140,9 +140,8 @@ class Intake:
             for number, pressed in list(state.pedals.items()):
                 if pressed.time_s <= begun_by_s and not route.verbatim:
                     del state.pedals[number]
-                    up = Event(
-                        time_s, bytes((pressed.data[0], number, 0)), (cause or pressed).id, channel.port
-                    )
+                    lifted = control_change(channel.number, number, 0)
+                    up = Event(time_s, lifted, (cause or pressed).id, channel.port)
                     self._place_control(up, route, BEFORE_INPUT if cause else AFTER_INPUT)
 
     def end_notes(self, channel: Channel, cause: Event | None, time_s: float, begun_by_s: float) -> None:
@@ -172,13 +171,13 @@ class Intake:
             wanted_s = max(
                 min(onset_s + length_s * note.length_ratio, end_s + _LONGEST_OVERLAP_S),
                 onset_s + min(length_s, _SHORTEST_NOTE_S),
-                end_s - self._placement.budget.look_ahead_s,
+                end_s - self._placer.budget.look_ahead_s,
                 note.off_floor_s,
             )
             place_s = min(wanted_s, end_s)
         note.wanted_end_s = wanted_s
         rank = BEFORE_INPUT if note.forced and off is not note.on else INPUT
-        self._timeline.add(place_s, off.id, rank, self._placement.release, note)
+        self._timeline.add(place_s, off.id, rank, self._placer.release, note)
 
     def _end(self, note: InputNote, cause: Event, time_s: float, forced: bool) -> None:
         route = note.route
@@ -198,14 +197,12 @@ class Intake:
             self._timeline.add(note.expires_s, note.on.id, INPUT, self._expire, note)
             return
         note.off, note.end_s, note.wanted_end_s, note.forced = note.on, place_s, place_s, True
-        self._placement.release(place_s, note)
+        self._placer.release(place_s, note)
 
     def _place_control(self, event: Event, route: Route, rank: int) -> None:
         for channel in route.governed:
             self._inputs[channel].controlled_s = event.time_s
-        self._timeline.add(
-            event.time_s, event.id, rank, self._placement.control, (event, route, rank != INPUT)
-        )
+        self._timeline.add(event.time_s, event.id, rank, self._placer.control, (event, route, rank != INPUT))
 
     def _pedal_moves(self, event: Event, route: Route) -> None:
         _, number, value = event.data
@@ -214,28 +211,27 @@ class Intake:
         else:
             self._inputs[route.channel].pedals.pop(number, None)
         if number == SUSTAIN and value:  # a DAW's resets send 0, which says nothing about the music
-            place_s = event.time_s - self._placement.budget.look_ahead_s
+            place_s = event.time_s - self._placer.budget.look_ahead_s
             self._timeline.add(
-                place_s, event.id, INPUT, self._placement.yield_pedal, (route.master, event.time_s)
+                place_s, event.id, INPUT, self._placer.yield_pedal, (route.master, event.time_s)
             )
 
     def _switch_place(self, channel: Channel, time_s: float) -> float:
         """Just ahead of the chord that it came with, even if the sender put it among those notes."""
-        ahead_s = (
-            min(self._chords.onset_s, time_s) if time_s < self._chords.closes_s else time_s
-        ) - _INSTANT_S
+        chords = self._chords
+        ahead_s = (min(chords.onset_s, time_s) if time_s < chords.closes_s else time_s) - _INSTANT_S
         state = self._inputs[channel]
         state.controlled_s = max(ahead_s, state.controlled_s, self._system_s)
         return state.controlled_s
 
     def _announce_steady(self, note: InputNote) -> None:
-        placement, time_s = self._placement, note.on.time_s
-        if note.plain and (not placement.plain_chords or placement.plain_chords[-1][0] != note.chord_s):
-            placement.plain_chords.append((note.chord_s, time_s))
+        placer, time_s = self._placer, note.on.time_s
+        if note.plain and (not placer.plain_chords or placer.plain_chords[-1][0] != note.chord_s):
+            placer.plain_chords.append((note.chord_s, time_s))
         if time_s > self._steady_s + _STEADY_WARNING_S:
             self._steady_s = time_s
-            place_s = time_s - min(_STEADY_WARNING_S, placement.budget.look_ahead_s)
-            self._timeline.add(place_s, note.on.id, BEFORE_INPUT, placement.hold_steady, time_s)
+            place_s = time_s - min(_STEADY_WARNING_S, placer.budget.look_ahead_s)
+            self._timeline.add(place_s, note.on.id, BEFORE_INPUT, placer.hold_steady, time_s)
 
     def _new_part(self, master: Channel) -> Part:
         self.parts[master] = part = Part(master, self._notice)

@@ -19,8 +19,8 @@ from agogic.engine.note import InputNote
 from agogic.midi.events import Answer, Event
 from agogic.midi.messages import note_off
 
-_SHORTEST_NOTE_S = 0.025
-_LEAST_GAP_S = 0.001
+_SHORTEST_NOTE_S = 0.025  # samplers may drop a shorter one
+_LEAST_GAP_S = 0.001  # keeps a release ahead of the next strike, however times round
 _NEUTRAL_RELEASE = 64
 
 

@@ -133,8 +133,10 @@ class Part:
         self.shaped_notes += len(notes)
         for note, (velocity, offset_s, ratio) in zip(notes, by_note.tolist(), strict=True):
             note.velocity, note.offset_s, note.length_ratio = int(velocity), offset_s, ratio
-        for chord, row in zip(chords, by_chord.tolist(), strict=True):
-            chord.added_s, chord.lead_s, chord.pedal_depth, chord.clears_pedal = row
+        leads_s = np.minimum.reduceat(by_note[:, 1], bounds[:-1]).tolist()
+        for chord, lead_s, row in zip(chords, leads_s, by_chord.tolist(), strict=True):
+            chord.lead_s = lead_s
+            chord.added_s, chord.pedal_depth, chord.clears_pedal = row
 
 
 def _is_gaussian(route: Route) -> bool:

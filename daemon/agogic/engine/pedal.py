@@ -11,9 +11,9 @@ from agogic.midi.messages import PEDAL_DOWN, SUSTAIN, control_change
 _LEVELS = (0, 9, 18, 27, 36, 80, 92, 104, 116, 127)
 _HYSTERESIS = 0.7  # in steps between levels
 _DAMPING_S, _LEAST_DAMPING_S = 0.06, 0.051  # up for less than 50 ms, and the strings keep ringing
-_CATCH_S = 0.015
+_CATCH_S = 0.015  # for the dampers to be clear before the key rises
 _SHORTEST_HOLD_S = 0.2  # no foot changes faster
-_HOLD_IN_SILENCE_S = 0.317
+_HOLD_IN_SILENCE_S = 0.317  # a longer rest is meant to be heard
 _INPUT_PEDALS_FOR_S = 300.0  # after the input's last pedal, how long it is taken to have its own
 
 

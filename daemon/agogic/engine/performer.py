@@ -15,7 +15,7 @@ from agogic.engine.budget import OFFLINE_BUDGET, Budget
 from agogic.engine.intake import Intake
 from agogic.engine.output import Output
 from agogic.engine.overload import Overload
-from agogic.engine.placement import Placement
+from agogic.engine.placer import Placer
 from agogic.engine.routing import Router
 from agogic.engine.timeline import INPUT, Timeline
 from agogic.engine.warp import FreeWarp
@@ -29,7 +29,7 @@ from agogic.settings.declarations import Settings
 
 # A DAW's clock port sends Stop at every wrap of a loop, and may be out of step with the notes.
 _CLOCK_STOP_GRACE_S = 1.0
-_UNENDED_NOTE_S = 0.5
+_UNENDED_NOTE_S = 0.5  # a last note with no note-off is still heard
 
 
 class Performer:
@@ -62,7 +62,7 @@ class Performer:
         self._shaped_before_reset = 0
         self._start(Router(settings, models), Output())
         for port, number in pedalled:
-            self._placement.pedal(self._router.route(port, number).master).yield_until_s = math.inf
+            self._placer.pedal(self._router.route(port, number).master).yield_until_s = math.inf
 
     @property
     def settings(self) -> Settings:
@@ -77,7 +77,7 @@ class Performer:
         """When `advance` next has work to do."""
         if self._output.answers:
             return self.now_s
-        return min(self._timeline.next_place_s + self._placement.budget.look_ahead_s, self._silence_due_s)
+        return min(self._timeline.next_place_s + self._placer.budget.look_ahead_s, self._silence_due_s)
 
     @property
     def settled_s(self) -> float:
@@ -129,15 +129,15 @@ class Performer:
     def configure(self, settings: Settings, models: Mapping[str, Model]) -> None:
         """Applies from each part's next phrase window. Bypass and latency apply to the next event."""
         self._catch_up(self.now_s)  # what was already due belongs to the old settings
-        budget, placement = self._budget(settings), self._placement
+        budget, placer = self._budget(settings), self._placer
         retimed = settings.latency_ms != self.settings.latency_ms and not self._offline
         if retimed:
             # What came under the old delay is decided now, and what follows may not reach back before it.
             self._intake.close_chord()
-            self._decide(self.now_s + placement.budget.look_ahead_s, seen_s=self.now_s)
+            self._decide(self.now_s + placer.budget.look_ahead_s, seen_s=self.now_s)
             self._output.floor_s = max(self._output.floor_s, self.now_s)
-            placement.budget = budget
-            placement.warp.set_budget(budget)
+            placer.budget = budget
+            placer.warp.set_budget(budget)
         self._router.configure(settings, models, at_once=retimed)
         self._configure_clock(settings)
 
@@ -154,22 +154,19 @@ class Performer:
 
     def free_time(self, times_s: Table) -> Table:
         """Where free rubato takes each time of the input's line. Call it after `finish`."""
-        warp = self._placement.warp
+        warp = self._placer.warp
         return warp.drift(times_s) if isinstance(warp, FreeWarp) else times_s
 
     def _start(self, router: Router, output: Output) -> None:
         self._router, self._output, self._timeline, settings = router, output, Timeline(), router.settings
-        self._placement = Placement(self._router, self._timeline, self._output, self._budget(settings))
-        self._intake = Intake(self._router, self._timeline, self._placement, self._notice)
+        self._placer = Placer(self._router, self._timeline, self._output, self._budget(settings))
+        self._intake = Intake(self._router, self._timeline, self._placer, self._notice)
         self._stopped_s = self._silence_due_s = math.inf
         self._configure_clock(settings)
 
     def _budget(self, settings: Settings) -> Budget:
-        return (
-            OFFLINE_BUDGET
-            if self._offline
-            else Budget.of_latency(settings.latency_ms / 1000, self._least_margin_s)
-        )
+        live = Budget.of_latency(settings.latency_ms / 1000, self._least_margin_s)
+        return OFFLINE_BUDGET if self._offline else live
 
     def _configure_clock(self, settings: Settings) -> None:
         self._clock.meter = settings.meter or COMMON_TIME
@@ -179,15 +176,11 @@ class Performer:
         if now_s >= self._silence_due_s:
             self._silence_after_stop()
         self._decide(now_s)
-        self._clock.forget_before(now_s - self._placement.budget.look_ahead_s)
+        self._clock.forget_before(now_s - self._placer.budget.look_ahead_s)
 
     def _decide(self, now_s: float, seen_s: float = math.inf) -> None:
-        budget, entries, output, intake = (
-            self._placement.budget,
-            self._timeline.entries,
-            self._output,
-            self._intake,
-        )
+        budget, entries = self._placer.budget, self._timeline.entries
+        output, intake = self._output, self._intake
         look_ahead_s, early_s = budget.look_ahead_s, budget.early_s
         for part in intake.parts.values():
             if part.waiting and part.waiting[0].onset_s + look_ahead_s <= now_s:
@@ -210,7 +203,7 @@ class Performer:
         data, time_s = event.data, event.time_s
         jumps = not self._has_clock_port and self._clock.feed(time_s, data)
         if not data or data[0] in TIMEKEEPING:
-            self._timeline.add(time_s, event.id, INPUT, self._placement.tick, event)
+            self._timeline.add(time_s, event.id, INPUT, self._placer.tick, event)
             return
         if data in HALTS:
             self._intake.silence(event, time_s, time_s)

@@ -8,10 +8,9 @@ from agogic.midi.metre import Place
 from agogic.midi.transport import SAME_MOMENT_S
 
 # Like every threshold in time, these avoid the values of common grids.
-_REST_S = 0.271
-_LONG_NOTE_S = 0.771
-_SHORTEST_AT_BAR_S = 1.371
-_LONGEST_S = 3.171
+_REST_S = 0.271  # time to breathe
+_LONG_NOTE_S = 0.771  # an arrival
+_SHORTEST_AT_BAR_S, _LONGEST_S = 1.371, 3.171  # a gesture lasts from one to three seconds
 
 
 class Phrases:

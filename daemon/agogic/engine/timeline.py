@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 Subject = TypeVar("Subject")
+Action = Callable[[float, Subject], None]
 
 # Ranks: what an input causes may come before or after the input itself.
 BEFORE_INPUT, INPUT, AFTER_INPUT = range(3)
@@ -15,17 +16,10 @@ class Timeline:
     """An entry's place is a time on the input's line. It is decided one look-ahead later."""
 
     def __init__(self) -> None:
-        self.entries: list[tuple[float, int, int, int, Callable[[float, Any], None], Any]] = []
+        self.entries: list[tuple[float, int, int, int, Action[Any], Any]] = []
         self._count = 0
 
-    def add(
-        self,
-        place_s: float,
-        source: int,
-        rank: int,
-        action: Callable[[float, Subject], None],
-        subject: Subject,
-    ) -> None:
+    def add(self, place_s: float, source: int, rank: int, action: Action[Subject], subject: Subject) -> None:
         """At one place, entries go by the id of their input, and then by rank."""
         self._count += 1
         heapq.heappush(self.entries, (place_s, source, rank, self._count, action, subject))

@@ -8,12 +8,12 @@ from agogic.basis.family import Table
 from agogic.engine.budget import Budget
 
 _GRID_DEPTH = 0.3  # the share of a player's rubato that fits between the bounds
-_GRID_LEAK_S = 2.0
+_GRID_LEAK_S = 2.0  # back on the beat in about a bar
 _FREE_LEAK_S = 30.0  # long enough not to be heard, and it keeps the piece's overall tempo
-_LATE_BOUND_S = 0.075
+_LATE_BOUND_S = 0.075  # leaves a chord's spread room within the promised 100 ms
 _CHORD_ROOM = 0.75  # the share of the early budget that the warp may use; a chord's lead takes the rest
-_STEADY_BOUND_S = 0.003
-_STEADY_LINGERS_S = 2.5
+_STEADY_BOUND_S = 0.003  # too little to flam with a drum
+_STEADY_LINGERS_S = 2.5  # a bar's rest does not end the groove
 _LONGEST_STEADY_NOTE_S = 30.0  # some drum machines never send a note-off
 
 

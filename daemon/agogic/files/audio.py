@@ -26,23 +26,9 @@ _TAIL_S = 2.0  # for the last chord and the reverb to die away
 _GAIN = 0.6  # FluidSynth's own 0.2 leaves a solo piano very quiet
 
 
-def why_no_audio(soundfont: Path | None = None) -> str | None:
-    """What is missing for `write_audio`, with the remedy; None if nothing is."""
-    try:
-        _synthesizer(soundfont)
-    except AgogicError as error:
-        return str(error)
-    return None
-
-
-def check_audio(soundfont: Path | None = None) -> None:
-    """Raises what `write_audio` would raise for want of the program or the SoundFont."""
-    _synthesizer(soundfont)
-
-
 def write_audio(midi: Path, wav: Path, soundfont: Path | None = None) -> None:
     """Without `soundfont`, uses the system's."""
-    program, soundfont = _synthesizer(soundfont)
+    program, soundfont = find_synthesizer(soundfont)
     song = read_song(midi)
     if song.length_s > LONGEST_AUDIO_S:
         raise InputError(f"{midi}: audio is limited to {LONGEST_AUDIO_S // 3600} hours; split the file")
@@ -56,20 +42,8 @@ def write_audio(midi: Path, wav: Path, soundfont: Path | None = None) -> None:
         plain = Path(folder, "plain.mid")
         write_song(plain, messages)
         # Absolute paths, so that no name is taken for an option.
-        options = [
-            "-n",
-            "-i",
-            "-q",
-            "-g",
-            str(_GAIN),
-            "-r",
-            "44100",
-            "-T",
-            "wav",
-            "-F",
-            str(scratch.absolute()),
-        ]
-        command = [program, *options, str(soundfont.absolute()), str(plain.absolute())]
+        options = ["-n", "-i", "-q", "-g", str(_GAIN), "-r", "44100", "-T", "wav"]
+        command = [program, *options, "-F", *(str(path.absolute()) for path in (scratch, soundfont, plain))]
         run = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
         )
@@ -80,7 +54,8 @@ def write_audio(midi: Path, wav: Path, soundfont: Path | None = None) -> None:
             raise AgogicError(f"cannot make {wav} ({cause}); check the disk, or try another --soundfont")
 
 
-def _synthesizer(soundfont: Path | None) -> tuple[str, Path]:
+def find_synthesizer(soundfont: Path | None) -> tuple[str, Path]:
+    """The program and the SoundFont. Raises, with the remedy, if either is missing."""
     if soundfont and not _is_soundfont(soundfont):
         raise InputError(f"{soundfont} is not a SoundFont; name an .sf2 or .sf3 file")
     program = shutil.which("fluidsynth")

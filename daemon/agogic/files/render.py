@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from agogic.engine.performer import Performer
 from agogic.midi.answers import Answers
 from agogic.midi.events import Answer
 from agogic.midi.messages import CHANNEL_OF, PEDAL_DOWN, SUSTAIN, controller_of
 from agogic.midi.rewrite import Drift, rewrite
-from agogic.midi.smf import MidiFile, read_file, write_file
+from agogic.midi.smf import MidiFile
 from agogic.midi.song import Song
 from agogic.midi.tempo_map import refined_division
 from agogic.predictive.model import Model
@@ -36,14 +35,6 @@ class _Performance:
     is_input: bool
 
 
-def render_file(
-    source: Path, target: Path, settings: Settings, models: Mapping[str, Model], *, as_live: bool = False
-) -> Rendering:
-    rendering = render(read_file(source), settings, models, as_live=as_live)
-    write_file(target, rendering.file)
-    return rendering
-
-
 def render(
     file: MidiFile,
     settings: Settings,
@@ -58,7 +49,11 @@ def render(
     total, done = sum(len(song.messages) for song in songs), 0
     performances = []
     for song in songs:
-        performances.append(_perform(song, settings, models, as_live, _part(progress, done, total)))
+        performances.append(
+            _perform(
+                song, settings, models, as_live, lambda index, done=done: progress((done + index) / total)
+            )
+        )
         done += len(song.messages)
 
     slips = sorted(file.slips.union(*(song.slips for song in songs)))
@@ -81,12 +76,8 @@ def render(
     )
 
 
-def _part(progress: Progress, done: int, total: int) -> Callable[[int], None]:
-    return lambda index: progress((done + index) / total)
-
-
 def _perform(
-    song: Song, settings: Settings, models: Mapping[str, Model], as_live: bool, reached: Callable[[int], None]
+    song: Song, settings: Settings, models: Mapping[str, Model], as_live: bool, reached: Callable[..., None]
 ) -> _Performance:
     performer = Performer(
         settings,
@@ -101,7 +92,7 @@ def _perform(
     return _Performance(answers, drift, performer.notes, performer.take_notices(), is_input)
 
 
-def _play(song: Song, performer: Performer, reached: Callable[[int], None]) -> Iterator[list[Answer]]:
+def _play(song: Song, performer: Performer, reached: Callable[..., None]) -> Iterator[list[Answer]]:
     step_end, fed_s = _EVENTS_PER_STEP, 0.0
     for event in song.events():
         if event.id >= step_end and event.time_s > fed_s:  # a step never ends within a chord

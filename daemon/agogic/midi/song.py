@@ -17,6 +17,8 @@ from agogic.midi.messages import (
     KIND_OF,
     NOTE_OFF,
     NOTE_ON,
+    SUSTAIN,
+    controller_of,
     is_note_on,
 )
 from agogic.midi.metre import COMMON_TIME, BeatGrid, Meter
@@ -86,6 +88,11 @@ class Song:
         for index, (time_s, message, port) in enumerate(columns):
             if message[0] != META:
                 yield Event(time_s, message, index, port)
+
+    def sustain(self) -> Seconds:
+        """Rows of (time, value): the sustain pedal's moves on any channel."""
+        moves = [(each.time_s, each.data[2]) for each in self.events() if controller_of(each.data) == SUSTAIN]
+        return np.array(moves, float).reshape(-1, 2)
 
     def notes(self) -> list[Note]:
         """By onset. A release ends its key's oldest note; a note with none lasts to the end of the song."""

@@ -38,12 +38,8 @@ def train(corpus: Corpus, recipe: Recipe, checkpoint: Path, progress: Progress) 
         tensors = fit_linear(dataset, progress)
     else:
         tensors = _fit_non_linear(dataset, recipe, checkpoint, progress)
-    spreads = [
-        np.nanstd(each.velocity)
-        for piece in corpus.pieces
-        if not piece.variant
-        for each in piece.performances
-    ]
+    played = [each for piece in corpus.pieces if not piece.variant for each in piece.performances]
+    spreads = [np.nanstd(each.velocity) for each in played]
     fits = map(TargetFit, dataset.centre.tolist(), dataset.scale.tolist())
     manifest = Manifest(
         kind=recipe.kind,

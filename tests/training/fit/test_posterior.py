@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from agogic.training.fit.importance import effective_sample_size, sample_mode
+from agogic.training.evaluate.likelihood import effective_sample_size
+from agogic.training.fit.importance import sample_mode
 from agogic.training.fit.subspace import Block, SubspacePosterior
 
 

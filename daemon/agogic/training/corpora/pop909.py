@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from agogic.errors import InputError
 from agogic.midi import song as midi_song
-from agogic.midi.messages import SUSTAIN, controller_of
 from agogic.midi.smf_track import TRACK_NAME
 
 TRACKS = ("MELODY", "BRIDGE", "PIANO")
@@ -85,7 +84,4 @@ def _read_midi(path: Path) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         (note.onset_s, note.pitch, note.end_s, note.velocity, parts.get(note.track, TRACKS.index("PIANO")))
         for note in midi.notes()
     )
-    sustain = [
-        (event.time_s, event.data[2]) for event in midi.events() if controller_of(event.data) == SUSTAIN
-    ]
-    return np.array(notes, dtype=float).reshape(-1, 5), np.array(sustain, dtype=float).reshape(-1, 2)
+    return np.array(notes, dtype=float).reshape(-1, 5), midi.sustain()

@@ -36,16 +36,12 @@ class Provenance:
     licence: str
 
 
+_NON_COMMERCIAL = "CC BY-NC-SA 4.0"
 _ASAP = Provenance(
-    "(n)ASAP",
-    "(n)ASAP, github.com/CPJKU/asap-dataset (Foscarin et al.; Peter et al.)",
-    "CC BY-NC-SA 4.0",
+    "(n)ASAP", "(n)ASAP, github.com/CPJKU/asap-dataset (Foscarin et al.; Peter et al.)", _NON_COMMERCIAL
 )
-_BATIK = Provenance(
-    "Batik-plays-Mozart",
-    "Batik-plays-Mozart, github.com/huispaty/batik_plays_mozart (Hu and Widmer)",
-    "CC BY-NC-SA 4.0",
-)
+_BATIK_CREDIT = "Batik-plays-Mozart, github.com/huispaty/batik_plays_mozart (Hu and Widmer)"
+_BATIK = Provenance("Batik-plays-Mozart", _BATIK_CREDIT, _NON_COMMERCIAL)
 _GROOVE = Provenance(
     "Groove MIDI Dataset", "Groove MIDI Dataset, Google Magenta (Gillick et al.)", "CC BY 4.0"
 )

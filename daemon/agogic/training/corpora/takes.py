@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from agogic.errors import InputError
-from agogic.midi.messages import DRUM_CHANNEL, SUSTAIN, controller_of
+from agogic.midi.messages import DRUM_CHANNEL
 from agogic.midi.song import Note, read_song
 from agogic.training.corpora.piece import Performance, Piece, Source, Values, quantized_piece
 
@@ -55,8 +55,7 @@ def read_take(path: Path, name: str, drums: bool | None = None, vetted: bool = F
     quarter_s = float((end_s.max() - onset_s[0]) / max(ends.max() - played[0], 1e-9))
     if not vetted:
         _check_timing(path, played, quarter_s)
-    pedal = [(e.time_s, e.data[2]) for e in song.events() if controller_of(e.data) == SUSTAIN]
-    sustain = np.array([(0.0, 0), *pedal])
+    sustain = np.vstack([(0, 0), song.sustain()])
     sustain[1:, 0] = in_quarters(sustain[1:, 0]) * quarter_s
     performance = Performance(played * quarter_s, (ends - played) * quarter_s, velocity, sustain)
     meters = [

@@ -13,7 +13,6 @@ from agogic.system.progress import Progress, silent
 from agogic.training.corpora.piece import Piece, Values
 from agogic.training.dataset.augmentation import Augmentation
 from agogic.training.dataset.examples import LabelledPiece
-from agogic.training.fit.importance import effective_sample_size
 
 _DRAWS = 24  # components drawn for each piece, to stand for the sum in equation 45
 _INTERVAL = 0.9
@@ -54,6 +53,10 @@ def score_distribution(
         for name, (count, log, inside) in zip(fits, totals.tolist(), strict=True)
         if count
     }
+
+
+def effective_sample_size(weights: Values) -> float:
+    return float(1 / np.sum(np.square(weights)))
 
 
 def sample_sizes(model: Model) -> dict[str, object]:

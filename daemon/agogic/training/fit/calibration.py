@@ -15,6 +15,7 @@ from agogic.training.dataset.dataset import Dataset
 from agogic.training.evaluate.playback import Conditions
 from agogic.training.evaluate.scoring import score_model
 from agogic.training.fit.noise import fit_noise
+from agogic.training.fit.subspace import one_mode
 
 # For each target, the curves that show it and their wanted spread, where a player's is 1. Timing is
 # kept narrower, since a misplaced note is more obtrusive than a misjudged one. A drum's timing has no gain.
@@ -36,14 +37,9 @@ def with_noise(model: Model, dataset: Dataset) -> Model:
     """Each mode is measured on the pieces that it never saw."""
     passages: dict[str, list[tuple[Values, Indices, Values]]] = {name: [] for name in dataset.targets}
     tensors = model.predictor.tensors
-    modes = (
-        [tensors]
-        if model.manifest.kind == "linear"
-        else [
-            {name: value[mode : mode + 1] for name, value in tensors.items()}
-            for mode in range(len(tensors["note.weight"]))
-        ]
-    )
+    modes = [tensors]
+    if model.manifest.kind != "linear":
+        modes = [one_mode(tensors, mode) for mode in range(len(tensors["note.weight"]))]
     for mode, own in enumerate(modes):
         predictor = make_predictor(model.manifest, own)
         for labelled in dataset.held_out(mode):
@@ -74,15 +70,11 @@ def with_gains(model: Model, pieces: Sequence[Piece], progress: Progress) -> Mod
     """Plays pieces through the engine at the default temperature, and widens each curve to its range."""
     scored = [piece for piece in pieces if not piece.variant]
     sample = scored[:: max(len(scored) // _GAIN_PIECES, 1)]
+    on_grid, free = Conditions(Settings(seed=0)), Conditions(Settings(seed=0, rubato="free"))
     for _ in progress(range(_GAIN_ROUNDS), "Fitting the gains"):
-        curves, fits = (
-            score_model(model, sample, Conditions(Settings(seed=0))).curves,
-            dict(model.manifest.targets),
-        )
+        curves, fits = score_model(model, sample, on_grid).curves, dict(model.manifest.targets)
         if "tempo" in curves:  # on the grid, its range is set by the bounds and not by the gain
-            curves["tempo"] = score_model(model, sample, Conditions(Settings(seed=0, rubato="free"))).curves[
-                "tempo"
-            ]
+            curves["tempo"] = score_model(model, sample, free).curves["tempo"]
         for name, (shown_by, wanted) in _WANTED_SPREADS.items():
             spreads = [curves[curve].spread for curve in shown_by if curve in curves]
             if name in fits and spreads:

@@ -41,7 +41,3 @@ def sample_mode(posterior: Posterior, start: Values, samples: int, rng: np.rando
     )
     ratios = np.exp(log_ratios - log_ratios.max())
     return Mode(centre, root, offsets, ratios / ratios.sum())
-
-
-def effective_sample_size(weights: Values) -> float:
-    return float(1 / np.sum(np.square(weights)))

@@ -61,6 +61,10 @@ class SubspacePosterior:
         return head, block.targets - head @ self.output
 
 
+def one_mode(tensors: Tensors, mode: int) -> Tensors:
+    return {name: value[mode : mode + 1] for name, value in tensors.items()}
+
+
 def add_posterior(
     weights: Tensors, alphas: Values, betas: Values, dataset: Dataset, progress: Progress
 ) -> Tensors:
@@ -77,7 +81,7 @@ def add_posterior(
     tensors |= {name: np.zeros((modes, *shape), np.float32) for name, shape in shapes.items()}
     rng = np.random.default_rng([dataset.seed, 3])
     for mode in progress(range(modes), "Sampling the posterior"):
-        own = {name: value[mode : mode + 1] for name, value in tensors.items()}
+        own = one_mode(tensors, mode)
         posterior, directions_in = _posterior(own, alphas[mode], betas[mode], dataset, mode)
         found = sample_mode(posterior, np.zeros(DIRECTIONS), SAMPLES, rng)
         own["note.weight"][0] += (directions_in * found.centre) @ posterior.directions_out
@@ -98,10 +102,7 @@ def _posterior(
     for example in map(dataset.example, dataset.trained_on(mode)):
         hidden, activation = network.head_inputs(example.features, example.bounds, network.new_state())
         targets = (example.targets - own["output.bias"][0]).astype(np.float32)
-        blocks.append(
-            Block(
-                hidden[0] @ directions_in, activation[0], targets, (example.weights * beta).astype(np.float32)
-            )
-        )
+        precisions = (example.weights * beta).astype(np.float32)
+        blocks.append(Block(hidden[0] @ directions_in, activation[0], targets, precisions))
     trained = strengths[:DIRECTIONS].astype(float)
     return SubspacePosterior(blocks, directions_out, own["output.weight"][0], alpha, trained), directions_in

@@ -114,17 +114,8 @@ class _Trainer:
             "notes": self._allowed.sum(dim=1).float(),
             "decay": torch.full((shape.modes,), min(_FIRST_DECAY, objective.most_decay), device=device),
         }
-        self._identity = json.dumps(
-            [
-                dataset.seed,
-                epochs,
-                asdict(shape),
-                asdict(objective),
-                dataset.basis.functions,
-                (dataset.centre.round(4) + 0.0).tolist(),
-                sizes.tolist(),
-            ]
-        )
+        data = dataset.basis.functions, (dataset.centre.round(4) + 0.0).tolist(), sizes.tolist()
+        self._identity = json.dumps([dataset.seed, epochs, asdict(shape), asdict(objective), *data])
 
     def prepare(self, number: int) -> _Epoch:
         rng = np.random.default_rng([self._dataset.seed, 4, number])
@@ -190,12 +181,8 @@ class _Trainer:
         allowed = self._allowed.gather(1, rows.flatten(1)).view(*rows.shape, 1)
         chords = epoch.chords[rows]
         features = epoch.features[rows].sub_(self._centre).div_(self._scale)
-        return (
-            features,
-            chords - chords[..., :1],
-            epoch.targets[rows],
-            epoch.weights[rows] * allowed / self._mean_weight,
-        )
+        weights = epoch.weights[rows] * allowed / self._mean_weight
+        return features, chords - chords[..., :1], epoch.targets[rows], weights
 
     def result(self) -> Fitted:
         weights = {

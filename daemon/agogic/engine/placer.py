@@ -17,7 +17,7 @@ from agogic.midi.transport import HALTS
 _ENDS_OUR_PEDAL = ENDS_NOTES | {SUSTAIN, RESET_CONTROLLERS}
 
 
-class Placement:
+class Placer:
     def __init__(self, router: Router, timeline: Timeline, output: Output, budget: Budget) -> None:
         self.budget = budget
         self.warp = FreeWarp(budget) if router.settings.rubato == "free" else Warp(budget)

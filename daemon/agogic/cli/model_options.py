@@ -1,0 +1,9 @@
+"""The flags of the commands that write a model."""
+
+from pathlib import Path
+
+import click
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+output_option = click.option("-o", "--output", required=True, type=_FOLDER, help="The new model's folder.")
+overwrite_option = click.option("--overwrite", is_flag=True, help="Replace a model that is in the folder.")
