@@ -8,22 +8,19 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from msgspec import Meta
-
 from agogic.errors import InputError
 from agogic.errors import quote as quote
 from agogic.midi.metre import Meter
 from agogic.settings.declarations import ChannelSettings, Declaration, Settings
-from agogic.system.validation import between, check, check_key, expected
+from agogic.system.validation import between, check, check_key, expected, rule
 
 UNSET = "none"  # how text and TOML, which has no null, leave an optional setting open
 _SWITCH_WORDS = {"true": True, "on": True, "yes": True, "1": True}
 _SWITCH_WORDS |= {"false": False, "off": False, "no": False, "0": False}
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
-_METER = r"\A[1-9][0-9]? */ *(1|2|4|8|16|32|64)\Z"
 _TEXTS = {
-    str: Meta(pattern=r"\A[^\0-\x1f]+\Z", description="a name"),
-    Meter: Meta(pattern=_METER, description="a time signature such as 3/4"),
+    str: ("a name", r"\A[^\0-\x1f]+\Z"),
+    Meter: ("a time signature such as 3/4", r"\A[1-9][0-9]? */ *(1|2|4|8|16|32|64)\Z"),
 }
 
 
@@ -56,7 +53,7 @@ class Setting:
         if self.about.low is not None and self.about.high is not None:
             noun = "a whole number" if self.kind is int else "a number"
             return Annotated[self.kind, between(self.about.low, self.about.high, noun)]
-        return Annotated[str, _TEXTS[self.kind]] if self.kind in _TEXTS else self.kind
+        return Annotated[str, rule(*_TEXTS[self.kind])] if self.kind in _TEXTS else self.kind
 
     def parse(self, text: str) -> Any:
         """The value that a flag or an MQTT payload spells."""

@@ -4,16 +4,21 @@ from collections.abc import Collection
 from dataclasses import fields, is_dataclass
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-import msgspec
-
 from agogic.errors import InputError, quote, suggest
 
 _TYPE_NAMES = {bool: "true or false", str: "text", dict: "an object", list: "a list"}
 
 
-def between(low: float, high: float, noun: str = "a number") -> msgspec.Meta:
-    """The bounds of an `Annotated` number, ends included. NaN is outside any."""
-    return msgspec.Meta(ge=low, le=high, description=f"{noun} from {low} to {high}")
+def rule(description: str, pattern: str | None = None, **bounds: Any) -> Any:
+    """msgspec's limits for an `Annotated` type, with the words for them."""
+    from msgspec import Meta  # here, to spare 10 ms in commands that check nothing
+
+    return Meta(description=description, pattern=pattern, **bounds)
+
+
+def between(low: float, high: float, noun: str = "a number") -> Any:
+    """The ends are included. NaN is outside any bounds."""
+    return rule(f"{noun} from {low} to {high}", ge=low, le=high)
 
 
 def expected(kind: Any) -> str:
@@ -27,6 +32,8 @@ def expected(kind: Any) -> str:
 
 def check(subject: str, value: object, kind: Any, wanted: str = "") -> Any:
     """`value` as a `kind`. `wanted` replaces the usual words for that type."""
+    import msgspec
+
     try:
         return msgspec.convert(value, kind)
     except (msgspec.ValidationError, UnicodeError):
