@@ -39,12 +39,6 @@ def command(key_name: str, bars: int, meter: str, tempo: int, seed: int | None, 
     notes = compose(
         shipped_parameters(), key.state, bars, _METERS[meter].numerator, quarter_s, default_rng(seed)
     )
-    write_song(
-        output,
-        note_messages(notes),
-        quarter_s=quarter_s,
-        meter=_METERS[meter],
-        key=(key.sharps, key.minor),
-        name=f"Piece in {key}",
-    )
+    signs, title = (key.sharps, key.minor), f"Piece in {key}"
+    write_song(output, note_messages(notes), quarter_s=quarter_s, meter=_METERS[meter], key=signs, name=title)
     click.echo(f"{output}: {bars} bar{'s' * (bars > 1)} in {key}, from seed {seed}", err=True)

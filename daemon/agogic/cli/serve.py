@@ -62,13 +62,8 @@ async def _serve(settings: Settings, options: PortOptions, remote: Remote) -> No
         stop = _stop_signal()
         await stack.enter_async_context(steered(service, remote))
         gc.freeze()  # again, now that MQTT's library is loaded too
-        _log.info(
-            "playing on %s as %s: model %s, latency %g ms",
-            service.backend,
-            options.name,
-            settings.model,
-            settings.latency_ms,
-        )
+        greeting = "playing on %s as %s: model %s, latency %g ms"
+        _log.info(greeting, service.backend, options.name, settings.model, settings.latency_ms)
         await stop.wait()
     counts = service.metrics()
     summary = "stopped after %d notes, %d of them shaped; %d messages went out plain and %d late"

@@ -79,13 +79,8 @@ def render(
 def _perform(
     song: Song, settings: Settings, models: Mapping[str, Model], as_live: bool, reached: Callable[..., None]
 ) -> _Performance:
-    performer = Performer(
-        settings,
-        models,
-        metre=song.tempo_map.grid(settings.meter),
-        offline=not as_live,
-        pedalled=() if as_live else _pedalled(song),
-    )
+    metre, pedalled = song.tempo_map.grid(settings.meter), () if as_live else _pedalled(song)
+    performer = Performer(settings, models, metre=metre, offline=not as_live, pedalled=pedalled)
     answers = Answers.gather(_play(song, performer, reached), lambda: performer.settled_s)
     is_input = (settings.bypass or settings.amount == 0) and _is_unchanged(song, answers)
     drift = performer.free_time if settings.rubato == "free" else None

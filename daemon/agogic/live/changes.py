@@ -12,11 +12,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
-from agogic.errors import AgogicError, InputError, suggest
+from agogic.errors import AgogicError, InputError, quote, suggest
 from agogic.predictive.catalog import list_models
 from agogic.settings.declarations import Settings
 from agogic.settings.profiles import list_profiles, load_profile
-from agogic.settings.values import declared, find_setting, quote
+from agogic.settings.values import declared, find_setting
 
 NAMED: Mapping[str, Callable[[], Iterable[str]]] = {"model": list_models, "profile": list_profiles}
 

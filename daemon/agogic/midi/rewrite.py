@@ -7,17 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from agogic.midi import messages as midi
 from agogic.midi.answers import Answers
-from agogic.midi.messages import (
-    CHANNEL_OF,
-    CHANNELS,
-    CONTROL_CHANGE,
-    ENDS_NOTES,
-    KEY_PRESSURE,
-    KIND_OF,
-    NOTE_ON,
-    SYSEX,
-)
 from agogic.midi.smf_track import META, MIDI_PORT, SET_TEMPO, TIME_SIGNATURE, Track
 from agogic.midi.song import Song, named_ports
 from agogic.midi.tempo_map import Seconds, Ticks
@@ -96,19 +87,19 @@ def _place(song: Song, answers: Answers, nearest: Ticks, as_written: np.ndarray)
     columns = (answers.times_s, answers.generated, song.ports[sources], song.ticks[sources], as_written)
     rows = zip(answers.messages, *(column.tolist() for column in columns), strict=True)
     for index, (data, time_s, generated, port, written_tick, unmoved) in enumerate(rows):
-        if data[0] >= SYSEX:
+        if data[0] >= midi.SYSEX:
             continue
-        channel, kind = channels[CHANNELS * port + CHANNEL_OF[data[0]]], KIND_OF[data[0]]
+        channel, kind = channels[midi.CHANNELS * port + midi.CHANNEL_OF[data[0]]], midi.KIND_OF[data[0]]
         tick, track = max(ticks[index], channel.tick), tracks[index]
-        key = channel.keys[data[1]] if kind < KEY_PRESSURE else None
+        key = channel.keys[data[1]] if kind < midi.KEY_PRESSURE else None
         if key is not None:
-            if kind == NOTE_ON and data[2]:
+            if kind == midi.NOTE_ON and data[2]:
                 key.held_in.append(track)
             elif key.held_in:
                 track = _release(key.held_in, track)
         elif generated:
             track = channel.home_track = track if channel.home_track is None else channel.home_track
-        elif kind == CONTROL_CHANGE and data[1] in ENDS_NOTES:
+        elif kind == midi.CONTROL_CHANGE and data[1] in midi.ENDS_NOTES:
             for each in channel.keys.values():
                 each.held_in.clear()
 

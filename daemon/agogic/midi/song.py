@@ -9,18 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agogic.midi import messages as midi
 from agogic.midi.events import Event
-from agogic.midi.messages import (
-    CHANNEL_OF,
-    CONTROL_CHANGE,
-    ENDS_NOTES,
-    KIND_OF,
-    NOTE_OFF,
-    NOTE_ON,
-    SUSTAIN,
-    controller_of,
-    is_note_on,
-)
 from agogic.midi.metre import COMMON_TIME, BeatGrid, Meter
 from agogic.midi.smf import MidiFile, read_file, write_file
 from agogic.midi.smf_track import KEY_SIGNATURE, META, MIDI_PORT, SET_TEMPO, TIME_SIGNATURE, TRACK_NAME, Track
@@ -91,7 +81,11 @@ class Song:
 
     def sustain(self) -> Seconds:
         """Rows of (time, value): the sustain pedal's moves on any channel."""
-        moves = [(each.time_s, each.data[2]) for each in self.events() if controller_of(each.data) == SUSTAIN]
+        moves = [
+            (each.time_s, each.data[2])
+            for each in self.events()
+            if midi.controller_of(each.data) == midi.SUSTAIN
+        ]
         return np.array(moves, float).reshape(-1, 2)
 
     def notes(self) -> list[Note]:
@@ -101,27 +95,21 @@ class Song:
         held: dict[tuple[int, int], dict[int, deque[int]]] = defaultdict(lambda: defaultdict(deque))
         for event in self.events():
             data = event.data
-            kind, keys = KIND_OF[data[0]], held[event.port, CHANNEL_OF[data[0]]]
-            if kind == NOTE_ON and data[2]:
+            kind, keys = midi.KIND_OF[data[0]], held[event.port, midi.CHANNEL_OF[data[0]]]
+            if kind == midi.NOTE_ON and data[2]:
                 strikes.append(event)
                 keys[data[1]].append(event.id)
-            elif kind in (NOTE_ON, NOTE_OFF):
+            elif kind in (midi.NOTE_ON, midi.NOTE_OFF):
                 if keys[data[1]]:
                     ends_s[keys[data[1]].popleft()] = event.time_s
-            elif kind == CONTROL_CHANGE and data[1] in ENDS_NOTES:
+            elif kind == midi.CONTROL_CHANGE and data[1] in midi.ENDS_NOTES:
                 ends_s.update(dict.fromkeys(chain.from_iterable(keys.values()), event.time_s))
                 keys.clear()
-        length_s, tracks = self.length_s, self.tracks.tolist()
+        length_s, tracks, channels = self.length_s, self.tracks.tolist(), midi.CHANNEL_OF
         return [
-            Note(
-                on.time_s,
-                ends_s.get(on.id, length_s),
-                on.data[1],
-                on.data[2],
-                CHANNEL_OF[on.data[0]],
-                tracks[on.id],
-            )
+            Note(on.time_s, ends_s.get(on.id, length_s), pitch, velocity, channels[status], tracks[on.id])
             for on in strikes
+            for status, pitch, velocity in [on.data]
         ]
 
 
@@ -142,8 +130,8 @@ def note_messages(notes: Iterable[Note]) -> list[tuple[float, bytes]]:
     """Timed note-ons and note-offs, in an order in which a repeated key is released before it is struck."""
     timed = []
     for note in sorted(notes):
-        timed.append((note.onset_s, bytes([NOTE_ON | note.channel, note.pitch, note.velocity])))
-        timed.append((note.end_s, bytes([NOTE_OFF | note.channel, note.pitch, 0])))
+        timed.append((note.onset_s, bytes([midi.NOTE_ON | note.channel, note.pitch, note.velocity])))
+        timed.append((note.end_s, bytes([midi.NOTE_OFF | note.channel, note.pitch, 0])))
     # Rounding keeps sums of note lengths, which differ in their last bits, on the same instant.
     return sorted(timed, key=lambda pair: round(pair[0], 9))
 
@@ -180,7 +168,7 @@ def _playing_order(messages: Sequence[bytes], ticks: Ticks, tracks: Ticks) -> Ti
     """
     index = np.arange(len(ticks))
     opens_tick = (np.diff(ticks, prepend=-1) != 0) | (np.diff(tracks, prepend=-1) != 0)
-    strikes = np.fromiter(map(is_note_on, messages), bool, len(messages))
+    strikes = np.fromiter(map(midi.is_note_on, messages), bool, len(messages))
     last_strike = np.maximum.accumulate(np.where(strikes, index, -1))
     return np.lexsort((last_strike >= np.maximum.accumulate(np.where(opens_tick, index, 0)), ticks))
 

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
-from agogic.errors import InputError
-from agogic.settings.values import quote
+from agogic.errors import InputError, quote
 
 if TYPE_CHECKING:
     from ssl import SSLContext

@@ -14,19 +14,8 @@ from typing import Self, cast
 from agogic.errors import AgogicError, InputError
 from agogic.midi.events import CLOCK_PORT
 from agogic.midi.messages import is_note_on
+from agogic.ports import wire
 from agogic.ports.held_keys import HeldKeys
-from agogic.ports.wire import (
-    Cable,
-    Decoder,
-    Failed,
-    Message,
-    Opened,
-    PortOptions,
-    Stop,
-    Timed,
-    encode,
-    socket_pair,
-)
 
 _OPEN_PATIENCE_S = 30.0
 _STOP_PATIENCE_S = 5.0
@@ -36,13 +25,13 @@ _LONGEST_RING_S = 4.0
 class _Socket(asyncio.Protocol):
     """Passes on all the messages that each read brings, in the same turn of the loop."""
 
-    def __init__(self, receive: Callable[[list[Message]], None]) -> None:
+    def __init__(self, receive: Callable[[list[wire.Message]], None]) -> None:
         self.closed = asyncio.Event()
         self._receive = receive
-        self._decoder = Decoder()
+        self._decoder = wire.Decoder()
 
     @classmethod
-    async def open(cls, end: socket.socket, receive: Callable[[list[Message]], None]) -> Self:
+    async def open(cls, end: socket.socket, receive: Callable[[list[wire.Message]], None]) -> Self:
         _, channel = await asyncio.get_running_loop().create_connection(lambda: cls(receive), sock=end)
         return channel
 
@@ -56,19 +45,19 @@ class _Socket(asyncio.Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed.set()
 
-    def send(self, message: Message) -> None:
+    def send(self, message: wire.Message) -> None:
         if not self.transport.is_closing():
-            self.transport.write(encode(message))
+            self.transport.write(wire.encode(message))
 
 
 class Loopback:
     """Plays into a service and listens to it. Times are those of `time.perf_counter`."""
 
     def __init__(self) -> None:
-        self.heard: list[Timed] = []
+        self.heard: list[wire.Timed] = []
         self._unheard_strikes = 0
         self._sounding = HeldKeys()
-        self._near_end, self.far_end = socket_pair()
+        self._near_end, self.far_end = wire.socket_pair()
 
     async def __aenter__(self) -> Self:
         self._socket = await _Socket.open(self._near_end, self._receive)
@@ -80,13 +69,15 @@ class Loopback:
             await asyncio.wait_for(self._socket.closed.wait(), _STOP_PATIENCE_S)
         self._socket.transport.abort()
 
-    def play(self, messages: Iterable[Timed], clock: Iterable[Timed] = (), lead_s: float = 0.2) -> float:
+    def play(
+        self, messages: Iterable[wire.Timed], clock: Iterable[wire.Timed] = (), lead_s: float = 0.2
+    ) -> float:
         """Plays (seconds, bytes) pairs into `in` and `clock`, after any still to come. Returns their zero."""
         zero_s = time.perf_counter() + lead_s
         arrivals = [(zero_s + time_s, data, CLOCK_PORT) for time_s, data in clock]
         arrivals += [(zero_s + time_s, data, 0) for time_s, data in messages]
         self._unheard_strikes += sum(is_note_on(data) for _, data, _ in arrivals)
-        self._socket.send(Cable(sorted(arrivals, key=itemgetter(0))))
+        self._socket.send(wire.Cable(sorted(arrivals, key=itemgetter(0))))
         return zero_s
 
     async def until_silent(self, after_s: float) -> None:
@@ -97,9 +88,9 @@ class Loopback:
             if self._unheard_strikes <= 0 and not self._sounding.releases():
                 return
 
-    def _receive(self, messages: list[Message]) -> None:
+    def _receive(self, messages: list[wire.Message]) -> None:
         for message in messages:
-            if isinstance(message, Cable):
+            if isinstance(message, wire.Cable):
                 for time_s, data, _ in message.arrivals:
                     self.heard.append((time_s, data))
                     self._sounding.note(data)
@@ -112,10 +103,10 @@ class PortProcess:
     _process: subprocess.Popen[bytes]
     _socket: _Socket
 
-    def __init__(self, receive: Callable[[list[Message]], None]) -> None:
+    def __init__(self, receive: Callable[[list[wire.Message]], None]) -> None:
         self._pass_on = receive
         self._heard = asyncio.Event()
-        self._last: Message | None = None
+        self._last: wire.Message | None = None
 
     @property
     def pid(self) -> int:
@@ -126,22 +117,22 @@ class PortProcess:
         return self._socket.closed
 
     @classmethod
-    async def spawn(cls, receive: Callable[[list[Message]], None], loopback: Loopback | None) -> Self:
+    async def spawn(cls, receive: Callable[[list[wire.Message]], None], loopback: Loopback | None) -> Self:
         handle = cls(receive)
-        ours, theirs = socket_pair()
+        ours, theirs = wire.socket_pair()
         with theirs:
             handle._process = _spawn([theirs, loopback.far_end] if loopback else [theirs])
         handle._socket = await _Socket.open(ours, handle._receive)
         return handle
 
-    async def open(self, options: PortOptions) -> Opened:
+    async def open(self, options: wire.PortOptions) -> wire.Opened:
         """Reaches the MIDI system, but opens no port."""
-        return cast(Opened, await self.ask(options))
+        return cast(wire.Opened, await self.ask(options))
 
-    def send(self, message: Message) -> None:
+    def send(self, message: wire.Message) -> None:
         self._socket.send(message)
 
-    async def ask(self, message: Message) -> Message:
+    async def ask(self, message: wire.Message) -> wire.Message:
         """Sends a message of the opening exchange, and gives the reply or raises the refusal."""
         self._heard.clear()
         self.send(message)
@@ -151,7 +142,7 @@ class PortProcess:
         finally:
             for wait in waits:
                 wait.cancel()
-        if isinstance(self._last, Failed):
+        if isinstance(self._last, wire.Failed):
             raise (InputError if self._last.bad_usage else AgogicError)(self._last.reason)
         if self._last is None or not self._heard.is_set():
             raise AgogicError("the MIDI system crashed or hung while being opened; try 'agogic doctor'")
@@ -162,14 +153,14 @@ class PortProcess:
 
     async def close(self) -> None:
         """Has the process release everything, and waits for its end."""
-        self.send(Stop())
+        self.send(wire.Stop())
         with suppress(TimeoutError):
             await asyncio.wait_for(self.gone.wait(), _STOP_PATIENCE_S)
         self._socket.transport.abort()
         self._process.kill()
         self._process.wait()
 
-    def _receive(self, messages: list[Message]) -> None:
+    def _receive(self, messages: list[wire.Message]) -> None:
         self._last = messages[-1]
         self._heard.set()
         self._pass_on(messages)

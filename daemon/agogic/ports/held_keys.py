@@ -2,22 +2,7 @@
 
 from collections.abc import Iterable
 
-from agogic.midi.messages import (
-    ALL_NOTES_OFF,
-    ALL_SOUND_OFF,
-    CHANNELS,
-    NOTE_ON,
-    PEDALS,
-    SOSTENUTO,
-    SUSTAIN,
-    control_change,
-    controller_of,
-    is_note,
-    is_release,
-    key_of,
-    note_off,
-    split_key,
-)
+from agogic.midi import messages as midi
 
 # Some synthesizers want a note-off for each note-on, but a drum pad may never send any.
 _MOST_STRIKES = 16
@@ -32,37 +17,41 @@ class HeldKeys:
         self._touched = set(touched)
 
     def note(self, data: bytes) -> None:
-        if is_note(data):
-            key = key_of(data)
+        if midi.is_note(data):
+            key = midi.key_of(data)
             strikes = self.keys.pop(key, 0)
-            if data[0] >= NOTE_ON and data[2]:
+            if data[0] >= midi.NOTE_ON and data[2]:
                 self.keys[key] = min(strikes + 1, _MOST_STRIKES)
                 self._touched.add(key)
             elif strikes > 1:
                 self.keys[key] = strikes - 1
-        elif controller_of(data) in PEDALS:
+        elif midi.controller_of(data) in midi.PEDALS:
             if data[2]:
-                self._pedals.add(key_of(data))
+                self._pedals.add(midi.key_of(data))
             else:
-                self._pedals.discard(key_of(data))
+                self._pedals.discard(midi.key_of(data))
 
     def needs(self, data: bytes) -> bool:
         """Whether the message lets go of something that is down."""
-        return is_release(data) and key_of(data) in (self.keys if is_note(data) else self._pedals)
+        return midi.is_release(data) and midi.key_of(data) in (
+            self.keys if midi.is_note(data) else self._pedals
+        )
 
     def releases(self) -> list[bytes]:
         """The messages that would let go of everything."""
-        notes = [note_off(*split_key(key)) for key, strikes in self.keys.items() for _ in range(strikes)]
-        return notes + [control_change(*split_key(key), 0) for key in sorted(self._pedals)]
+        notes = [
+            midi.note_off(*midi.split_key(key)) for key, strikes in self.keys.items() for _ in range(strikes)
+        ]
+        return notes + [midi.control_change(*midi.split_key(key), 0) for key in sorted(self._pedals)]
 
     def silence(self) -> list[bytes]:
         """Forgets everything, and gives messages to silence an instrument that may have missed some."""
         messages = [
-            note_off(*split_key(key)) for key in sorted(self._touched - self.keys.keys())
+            midi.note_off(*midi.split_key(key)) for key in sorted(self._touched - self.keys.keys())
         ] + self.releases()
-        for channel in range(CHANNELS):
-            for controller in (SUSTAIN, SOSTENUTO, ALL_NOTES_OFF, ALL_SOUND_OFF):
-                messages.append(control_change(channel, controller, 0))
+        for channel in range(midi.CHANNELS):
+            for controller in (midi.SUSTAIN, midi.SOSTENUTO, midi.ALL_NOTES_OFF, midi.ALL_SOUND_OFF):
+                messages.append(midi.control_change(channel, controller, 0))
         self.keys.clear()
         self._pedals.clear()
         self._touched.clear()

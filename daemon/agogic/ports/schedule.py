@@ -11,21 +11,7 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
-from agogic.midi.messages import (
-    CHANNEL_OF,
-    ENDS_NOTES,
-    SUSTAIN,
-    SYSEX,
-    TIMEKEEPING,
-    control_change,
-    controller_of,
-    is_note,
-    is_note_off,
-    is_note_on,
-    key_of,
-    note_off,
-    split_key,
-)
+from agogic.midi import messages as midi
 from agogic.midi.revisions import RevisionQueue
 from agogic.ports.delay import Delay
 from agogic.ports.held_keys import HeldKeys
@@ -79,7 +65,7 @@ class Schedule:
             owed = earlier.owed
         elif owed := not generated and source in self._unanswered:
             self._unanswered.remove(source)
-        elif not generated and not is_note_off(data):
+        elif not generated and not midi.is_note_off(data):
             return
         if data:
             entry = _Entry(time_s, data, serial, source, owed)
@@ -99,7 +85,7 @@ class Schedule:
 
     def lift_engine_pedals(self, now_s: float) -> None:
         for channel in sorted(self._engine_pedals):
-            self._play(now_s, control_change(channel, SUSTAIN, 0))
+            self._play(now_s, midi.control_change(channel, midi.SUSTAIN, 0))
 
     def clear(self) -> None:
         """Drops all that has not sounded. `sounding` stays, for whoever releases what has."""
@@ -141,7 +127,7 @@ class Schedule:
 
     def _play(self, output_s: float, data: bytes, by_engine: bool = False) -> None:
         self.sounding.note(data)
-        if controller_of(data) == SUSTAIN:
+        if midi.controller_of(data) == midi.SUSTAIN:
             if by_engine and data[2]:
                 self._engine_pedals.add(_lane(data))
             else:
@@ -154,7 +140,7 @@ class Schedule:
             self._play(output_s, entry.data, by_engine=not entry.owed)
 
     def _still_wanted(self, entry: _Entry, stale: bool) -> bool:
-        if entry.source > self._doubted_id and not stale and not is_note_off(entry.data):
+        if entry.source > self._doubted_id and not stale and not midi.is_note_off(entry.data):
             return True
         if not self.sounding.needs(entry.data):
             return False
@@ -165,13 +151,13 @@ class Schedule:
     def _fall_back(self, output_s: float, time_s: float, id: int, data: bytes) -> None:
         self._unanswered.remove(id)
         self.fallbacks += 1
-        if data[0] not in TIMEKEEPING:
+        if data[0] not in midi.TIMEKEEPING:
             self._doubted_id = max(self._doubted_id, id)
             for entry in self._predecessors(data, id):
                 self._play_answer(output_s, entry, stale=True)
             for message in self._preparations(data):
                 self._play(output_s, message)
-            if is_note_on(data) or (controller_of(data) is not None and data[2]):
+            if midi.is_note_on(data) or (midi.controller_of(data) is not None and data[2]):
                 self._plain_presses[_control(data)] = id, time_s
         self._play(output_s, data)
 
@@ -183,29 +169,35 @@ class Schedule:
         else:
             waiting = [*self._lanes[lane].values(), *self._lanes[_SYSTEM_LANE].values()]
         waiting = [entry for entry in waiting if entry.source < id]
-        if is_note(data):
+        if midi.is_note(data):
             # Other keys may ring on, unless they are released in order to be struck again.
-            keys = {key_of(data)} | {key_of(entry.data) for entry in waiting if is_note_on(entry.data)}
+            keys = {midi.key_of(data)} | {
+                midi.key_of(entry.data) for entry in waiting if midi.is_note_on(entry.data)
+            }
             waiting = [
-                entry for entry in waiting if not is_note_off(entry.data) or key_of(entry.data) in keys
+                entry
+                for entry in waiting
+                if not midi.is_note_off(entry.data) or midi.key_of(entry.data) in keys
             ]
         return sorted(waiting, key=lambda entry: (entry.time_s, entry.serial))
 
     def _preparations(self, data: bytes) -> list[bytes]:
         """The releases that the engine would have seen to, had it answered `data`."""
         lane, keys = _lane(data), self.sounding.keys
-        releases = [control_change(lane, SUSTAIN, 0)] if lane in self._engine_pedals else []
-        if is_note_on(data) and key_of(data) in keys:
-            releases.append(note_off(lane, data[1]))
-        elif controller_of(data) in ENDS_NOTES:
-            releases += [note_off(lane, pitch) for channel, pitch in map(split_key, keys) if channel == lane]
+        releases = [midi.control_change(lane, midi.SUSTAIN, 0)] if lane in self._engine_pedals else []
+        if midi.is_note_on(data) and midi.key_of(data) in keys:
+            releases.append(midi.note_off(lane, data[1]))
+        elif midi.controller_of(data) in midi.ENDS_NOTES:
+            releases += [
+                midi.note_off(lane, pitch) for channel, pitch in map(midi.split_key, keys) if channel == lane
+            ]
         return releases
 
 
 def _control(data: bytes) -> tuple[bool, int]:
     """The key or the pedal that a message moves."""
-    return is_note(data), key_of(data)
+    return midi.is_note(data), midi.key_of(data)
 
 
 def _lane(data: bytes) -> int:
-    return CHANNEL_OF[data[0]] if data[0] < SYSEX else _SYSTEM_LANE
+    return midi.CHANNEL_OF[data[0]] if data[0] < midi.SYSEX else _SYSTEM_LANE

@@ -9,7 +9,6 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from agogic.errors import InputError
-from agogic.errors import quote as quote
 from agogic.midi.metre import Meter
 from agogic.settings.declarations import ChannelSettings, Declaration, Settings
 from agogic.system.validation import between, check, check_key, expected, rule

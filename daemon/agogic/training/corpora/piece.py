@@ -77,11 +77,9 @@ def quantized_piece(
     kept = order[np.append(True, (np.diff(quarters[order]) != 0) | (np.diff(pitch[order]) != 0))]
     quarters, pitch = quarters[kept], pitch[kept]
     # Players hold a note for less than its written length, so the sixteenths are rounded up.
-    written = (
-        np.full(len(kept), 1 / 16)
-        if source == "drums"
-        else np.maximum(np.ceil(played_lengths[kept] * 4 - 0.25), 1) / 4
-    )
+    written = np.maximum(np.ceil(played_lengths[kept] * 4 - 0.25), 1) / 4
+    if source == "drums":
+        written[:] = 1 / 16
     performance = Performance(
         played.onset_s[kept], played.length_s[kept], played.velocity[kept], played.sustain
     )

@@ -34,12 +34,8 @@ def read_pop_piece(folder: Path) -> list[Piece]:
             meters.append((float(start - origin), Meter(length, 4)))
     onsets, ends = in_quarters(song.onsets_s), in_quarters(song.ends_s)
     sustain = np.column_stack([in_quarters(song.sustain_times_s) * quarter_s, song.sustain_values])
-    played = Performance(
-        onsets * quarter_s,
-        (ends - onsets) * quarter_s,
-        song.velocities.astype(float),
-        np.vstack([(0, 0), sustain]),
-    )
+    onsets_s, lengths_s = onsets * quarter_s, (ends - onsets) * quarter_s
+    played = Performance(onsets_s, lengths_s, song.velocities.astype(float), np.vstack([(0, 0), sustain]))
     places = np.round(onsets * _DIVISION) / _DIVISION
     pitch = song.pitches.astype(float)
     return [quantized_piece(song.name, "sequenced", places, ends - onsets, pitch, meters, quarter_s, played)]

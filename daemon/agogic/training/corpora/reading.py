@@ -2,31 +2,25 @@
 
 import csv
 import hashlib
-import io
 import json
+import pickle
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
-from zipfile import BadZipFile
-
-import numpy as np
 
 from agogic.errors import AgogicError, InputError
-from agogic.midi.metre import Meter
 from agogic.system.atomic import write_atomically
 from agogic.system.folders import user_cache_folder
 from agogic.system.progress import Progress, silent
 from agogic.training.corpora.match_files import group_by_piece, read_piece
-from agogic.training.corpora.piece import Performance, Piece
+from agogic.training.corpora.piece import Piece
 from agogic.training.corpora.pop909 import song_folders
 from agogic.training.corpora.pop_pieces import read_pop_piece
 from agogic.training.corpora.takes import UnusableTakeError, read_take
 
-_CACHE_VERSION = 1
-_SCORE_ARRAYS = ("quarters", "lengths", "pitch")
+_CACHE_VERSION = 1  # raise it when `Piece` or the reading of match files changes
 
 
 @dataclass(frozen=True)
@@ -141,42 +135,10 @@ def _read_groove_take(root: Path, row: dict[str, str]) -> list[Piece]:
 def _read_cached(name: str, paths: Sequence[Path]) -> list[Piece]:
     stamps = [(str(path.absolute()), path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
     key = hashlib.sha256(json.dumps([_CACHE_VERSION, name, stamps]).encode()).hexdigest()[:32]
-    cached = user_cache_folder() / "corpora" / f"{key}.npz"
-    with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), np.load(cached) as arrays:
-        return _unpack(name, arrays)
+    cached = user_cache_folder() / "corpora" / f"{key}.pickle"
+    with suppress(Exception):  # however a cache is missing or spoilt, the files are read again
+        return list(pickle.loads(cached.read_bytes()))
     pieces = read_piece(name, paths)
     with suppress(AgogicError):  # a cache that cannot be written only costs time
-        write_atomically(cached, _pack(pieces))
-    return pieces
-
-
-def _pack(pieces: list[Piece]) -> bytes:
-    arrays: dict[str, Any] = {
-        "index": np.array([(each.quarter_s, len(each.performances)) for each in pieces])
-    }
-    for index, piece in enumerate(pieces):
-        arrays[f"{index}.score"] = np.array([getattr(piece, name) for name in _SCORE_ARRAYS])
-        arrays[f"{index}.meters"] = np.array([(start, *meter) for start, meter in piece.meters])
-        for number, performance in enumerate(piece.performances):
-            *played, arrays[f"{index}.{number}.sustain"] = astuple(performance)
-            arrays[f"{index}.{number}.played"] = np.array(played)
-    buffer = io.BytesIO()
-    np.savez(buffer, **arrays)
-    return buffer.getvalue()
-
-
-def _unpack(name: str, arrays: Any) -> list[Piece]:
-    pieces = []
-    for index, (quarter_s, count) in enumerate(arrays["index"].tolist()):
-        performances = []
-        for number in range(int(count)):
-            onset_s, length_s, velocity = arrays[f"{index}.{number}.played"]
-            performances.append(Performance(onset_s, length_s, velocity, arrays[f"{index}.{number}.sustain"]))
-        meters = [
-            (start, Meter(int(top), int(bottom))) for start, top, bottom in arrays[f"{index}.meters"].tolist()
-        ]
-        quarters, lengths, pitch = arrays[f"{index}.score"]
-        pieces.append(
-            Piece(name, "aligned", quarters, lengths, pitch, meters, quarter_s, performances, index > 0)
-        )
+        write_atomically(cached, pickle.dumps(pieces))
     return pieces

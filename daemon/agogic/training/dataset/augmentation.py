@@ -30,15 +30,10 @@ class Augmentation:
     @classmethod
     def random(cls, piece: Piece, rng: np.random.Generator) -> "Augmentation":
         any_look_ahead = np.exp(rng.uniform(np.log(0.02), np.log(OFFLINE_BUDGET.look_ahead_s)))
-        look_aheads = (
-            CHORD_WINDOW_S,
-            DEFAULT_BUDGET.look_ahead_s,
-            OFFLINE_BUDGET.look_ahead_s,
-            any_look_ahead,
-        )
+        usual_s = CHORD_WINDOW_S, DEFAULT_BUDGET.look_ahead_s, OFFLINE_BUDGET.look_ahead_s
         swing = float(rng.choice((0.5, 0.5, 1.0))), rng.uniform(0.53, 0.7)
         return cls(
-            look_ahead_s=float(rng.choice(look_aheads, p=(0.2, 0.35, 0.2, 0.25))),
+            look_ahead_s=float(rng.choice((*usual_s, any_look_ahead), p=(0.2, 0.35, 0.2, 0.25))),
             transposition=0 if piece.source == "drums" else round(rng.normal(0, 2.5)),
             slowdown=float(np.exp(rng.normal(0, 0.02 if piece.source == "drums" else 0.1))),
             gate=rng.uniform(0.8, 1) if rng.random() < 0.3 else 1.0,

@@ -5,17 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from agogic.midi.messages import PEDAL_DOWN
-from agogic.predictive.targets import (
-    ARTICULATION,
-    LIFT,
-    PEDAL,
-    TARGETS,
-    TEMPO,
-    TEMPO_STEP_S,
-    TIMING,
-    VELOCITY,
-    tempo_steps,
-)
+from agogic.predictive import targets as target
 from agogic.training.corpora.piece import Performance, Piece, Values
 
 _TREND_S = 4.0  # tempo is taken against its own trend over this long on either side
@@ -54,7 +44,7 @@ class Curves:
 
     @property
     def tempo(self) -> Values:
-        steps = tempo_steps(self._grid.tolist())
+        steps = target.tempo_steps(self._grid.tolist())
         return np.clip(np.log2(self._against_trend(np.array(steps[:-1]), np.array(steps[1:]))), -1, 1)
 
     @property
@@ -84,23 +74,25 @@ class Curves:
     def targets(self) -> Values:
         """A row a note and a column for each of `TARGETS`, NaN where this kind of corpus cannot tell."""
         source = self._piece.source
-        table = np.full((len(self._chord), len(TARGETS)), np.nan)
-        table[:, VELOCITY] = (self.velocity - np.nanmean(self.velocity)) / max(np.nanstd(self.velocity), 1.0)
+        table = np.full((len(self._chord), len(target.TARGETS)), np.nan)
+        table[:, target.VELOCITY] = (self.velocity - np.nanmean(self.velocity)) / max(
+            np.nanstd(self.velocity), 1.0
+        )
         if source == "drums":
-            table[:, TIMING] = self.placement
+            table[:, target.TIMING] = self.placement
             return table
         if source != "sequenced":
-            table[:, TIMING] = self.timing
+            table[:, target.TIMING] = self.timing
         if source == "aligned":
             gaps = np.diff(self._grid)
             added = (self._against_trend(self._grid[:-1], self._grid[1:]) - 1) * gaps
-            tempo = np.log2(np.clip(1 + added / np.maximum(gaps, TEMPO_STEP_S), 0.5, 2))
-            table[:, TEMPO] = np.append(np.nan, tempo)[self._chord]
-        table[:, ARTICULATION] = self.articulation
+            tempo = np.log2(np.clip(1 + added / np.maximum(gaps, target.TEMPO_STEP_S), 0.5, 2))
+            table[:, target.TEMPO] = np.append(np.nan, tempo)[self._chord]
+        table[:, target.ARTICULATION] = self.articulation
         # A take to a click with no pedal was more likely recorded without one than played dry.
         if source == "aligned" or self.pedal.any():
-            table[:, PEDAL] = np.append(self.pedal / 127, np.nan)[self._chord]
-            table[:, LIFT] = np.concatenate([[np.nan], self._lifts(), [np.nan]])[self._chord]
+            table[:, target.PEDAL] = np.append(self.pedal / 127, np.nan)[self._chord]
+            table[:, target.LIFT] = np.concatenate([[np.nan], self._lifts(), [np.nan]])[self._chord]
         return table
 
     def _lifts(self) -> Values:
@@ -118,11 +110,8 @@ class Curves:
         return np.asarray(np.interp(score_s, self._grid[heard], self._chord_s[heard]))
 
     def _stretch(self, start: Values, end: Values) -> Values:
-        start, end = (
-            np.clip(start, self._grid[0], self._grid[-1]),
-            np.clip(end, self._grid[0], self._grid[-1]),
-        )
-        return np.clip((self._when(end) - self._when(start)) / (end - start), 0.1, 10)
+        start, end = np.clip((start, end), self._grid[0], self._grid[-1])
+        return np.asarray(np.clip((self._when(end) - self._when(start)) / (end - start), 0.1, 10))
 
     def _against_trend(self, start: Values, end: Values) -> Values:
         return self._stretch(start, end) / self._stretch(start - _TREND_S, end + _TREND_S)

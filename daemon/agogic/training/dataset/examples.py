@@ -48,10 +48,8 @@ class LabelledPiece:
         """Without jitter, the example's rows are the piece's notes in their order."""
         piece = self.piece
         places = _swung(self._places, *how.swing) if how.swing else self._places
-        onset_s, written_s = (
-            places[self._chord] * piece.quarter_s * how.slowdown,
-            piece.length_s * how.slowdown,
-        )
+        onset_s = places[self._chord] * piece.quarter_s * how.slowdown
+        written_s = piece.length_s * how.slowdown
         targets, weights = self._means.copy(), self._weights.copy()
         if how.lengths_as_played:
             played_s = np.maximum(piece.performances[0].length_s, 0.01) * how.slowdown

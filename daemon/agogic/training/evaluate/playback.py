@@ -7,7 +7,7 @@ import numpy as np
 from agogic.engine.performer import Performer
 from agogic.midi.answers import Answers
 from agogic.midi.events import Event
-from agogic.midi.messages import CONTROL_CHANGE, NOTE_OFF, NOTE_ON
+from agogic.midi.messages import CONTROL_CHANGE, NOTE_ON, note_off
 from agogic.predictive.model import Model
 from agogic.settings.declarations import Settings
 from agogic.training.corpora.piece import Performance, Piece, release_before_restrike
@@ -34,9 +34,8 @@ def play_piece(model: Model, piece: Piece, conditions: Conditions) -> Performanc
         length_s = np.maximum(piece.performances[0].length_s, 0.01)
     end_s = np.round(onset_s + release_before_restrike(onset_s, length_s, piece.pitch) * conditions.gate, 9)
     count, pitches = len(onset_s), piece.pitch.astype(int).tolist()
-    messages = [bytes((NOTE_OFF, key, 0)) for key in pitches] + [
-        bytes((NOTE_ON, key, FLAT_VELOCITY)) for key in pitches
-    ]
+    messages = [note_off(0, key) for key in pitches]
+    messages += [bytes((NOTE_ON, key, FLAT_VELOCITY)) for key in pitches]
     times_s = np.concatenate([np.maximum(end_s, onset_s + 1e-6), onset_s])
     order = np.argsort(times_s, kind="stable")
 

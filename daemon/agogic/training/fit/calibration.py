@@ -82,8 +82,7 @@ def with_gains(model: Model, pieces: Sequence[Piece], progress: Progress) -> Mod
                 fits[name] = replace(fits[name], gain=float(np.clip(gain, *_GAIN_RANGE)))
         velocity = curves["velocity"]
         roughness = velocity.smooth_players - _ROUGHER_BY - velocity.smooth
-        trend_gain = (
-            0.0 if model.plays_drums else float(np.clip(model.manifest.trend_gain + 2 * roughness, 0, 0.5))
-        )
+        most = 0.0 if model.plays_drums else 0.5
+        trend_gain = float(np.clip(model.manifest.trend_gain + 2 * roughness, 0, most))
         model = replace(model, manifest=replace(model.manifest, targets=fits, trend_gain=trend_gain))
     return model

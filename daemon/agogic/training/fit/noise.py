@@ -30,11 +30,8 @@ def fit_noise(passages: Iterable[tuple[Values, Indices, Values]]) -> TargetFit:
         for lag in _LAGS_CHORDS:
             apart_s, count = times_s[lag:] - times_s[:-lag], sizes[lag:] * sizes[:-lag]
             band = np.searchsorted(_LAG_EDGES_S, apart_s)
-            for total, each in (
-                (products, sums[lag:] * sums[:-lag]),
-                (pairs, count),
-                (lags_s, count * apart_s),
-            ):
+            terms = sums[lag:] * sums[:-lag], count, count * apart_s
+            for total, each in zip((products, pairs, lags_s), terms, strict=True):
                 total += np.bincount(band, each, len(total))
     variance = same_note[0] / max(same_note[1], 1)
     shared = float(np.clip(same_chord[0] / max(same_chord[1], 1), 0, variance))
