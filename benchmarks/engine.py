@@ -11,8 +11,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from agogic.engine.performer import Performer, warm_up
-from agogic.midi.events import CLOCK as TICK
 from agogic.midi.events import Event
+from agogic.midi.messages import CLOCK as TICK
 from agogic.midi.messages import NOTE_OFF, NOTE_ON, START
 from agogic.predictive.catalog import load_models
 from agogic.settings.declarations import Settings

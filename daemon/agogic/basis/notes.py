@@ -1,16 +1,20 @@
 """The table of notes that kernels read, and how much of it they may see."""
 
 from agogic.basis.family import CHORD_WINDOW_S, Indices, Table
+from agogic.midi.marks import Marks
 from agogic.system.compiled import compiled
 
-ONSET = 0  # seconds; all notes of a chord have its first onset
-PITCH = 1
-END = 2  # the note-off's time; infinite until it comes
-HORIZON = 3  # the last moment of input that may be used to describe this note
+# What `Score.add` and `Score.extend` are given. All notes of a chord have its first onset. END is the
+# note-off's time, and infinite until that comes.
+ONSET, PITCH, END, VELOCITY = range(4)
+MARKS = 4  # the first of the fields of `Marks`
+# What `Score.describe` is given. HORIZON is the last moment of input that may be used to describe the note.
+HORIZON = MARKS + len(Marks._fields)
 # The fields of `Place`. BAR_QUARTERS is 0 where the metre is unknown.
-QUARTERS, BAR, BAR_PHASE, BAR_QUARTERS, BEAT_QUARTERS = 4, 5, 6, 7, 8
-TOP, BOTTOM = 9, 10  # the highest and lowest pitch of the note's chord
-COLUMNS = 11
+QUARTERS, BAR, BAR_PHASE, BAR_QUARTERS, BEAT_QUARTERS = range(HORIZON + 1, HORIZON + 6)
+# Seconds to the piece's last onset, and to the last one before its next long rest. NaN unless in a file.
+TO_END, TO_REST = range(HORIZON + 6, HORIZON + 8)
+TOP, BOTTOM, COLUMNS = range(HORIZON + 8, HORIZON + 11)  # the highest and lowest pitch of the note's chord
 
 HISTORY_CHORDS = AHEAD_CHORDS = 48  # these bound the cost of a note, however dense the music
 

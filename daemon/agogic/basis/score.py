@@ -6,13 +6,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from agogic.basis.family import Features, Indices, Table
-from agogic.basis.notes import BOTTOM, COLUMNS, END, HISTORY_CHORDS, HORIZON, ONSET, PITCH, TOP
+from agogic.basis.notes import (
+    BOTTOM,
+    COLUMNS,
+    END,
+    HISTORY_CHORDS,
+    HORIZON,
+    MARKS,
+    ONSET,
+    PITCH,
+    TOP,
+    VELOCITY,
+)
 from agogic.basis.registry import Basis
+from agogic.midi.marks import Marks
 from agogic.midi.metre import Place
 from agogic.system.compiled import compiled
 
 NO_PLACE = Place(0.0, 0, 0.0, 0.0, 0.0)
-_CONTEXT_COLUMNS = 1 + len(NO_PLACE)
+FLAT_VELOCITY = 64
+_ADDED = VELOCITY + 1  # the columns that every added note has
 
 
 class Score:
@@ -27,24 +40,30 @@ class Score:
         self._rows = self._chords = 0
         self._described = 0  # chords
         self._dropped = 0  # rows
-        self._incoming: list[float] = []  # onset, pitch and end of each note not yet in the table
+        self._incoming: list[float] = []  # those columns of each note not yet in the table
+        self._incoming_marks: dict[int, Marks] = {}
         self._states: dict[str, Table] = {}
 
-    def add(self, onset_s: float, pitch: int) -> int:
+    def add(
+        self, onset_s: float, pitch: int, velocity: int = FLAT_VELOCITY, marks: Marks | None = None
+    ) -> int:
         """Adds a sounding note, and returns its number for `end`. Equal onsets form a chord."""
-        self._incoming += (onset_s, pitch, np.inf)
-        return self._dropped + self._rows + len(self._incoming) // 3 - 1
+        index = len(self._incoming) // _ADDED
+        self._incoming += (onset_s, pitch, np.inf, velocity)
+        if marks:
+            self._incoming_marks[index] = marks
+        return self._dropped + self._rows + index
 
     def end(self, number: int, end_s: float) -> None:
         row = number - self._dropped
         if row >= self._rows:
-            self._incoming[3 * (row - self._rows) + END] = end_s
+            self._incoming[_ADDED * (row - self._rows) + END] = end_s
         elif row >= 0:
             self._notes[row, END] = end_s
 
     def extend(self, notes: ArrayLike) -> None:
-        """Adds rows of onset, pitch and end at once."""
-        new = np.asarray(notes, np.float64).reshape(-1, 3)
+        """Adds rows of onset, pitch and end at once. Velocity may follow, and then the marks."""
+        new = np.ascontiguousarray(notes, np.float64)
         if self._rows + len(new) > len(self._notes):
             self._drop_before(max(self._described - HISTORY_CHORDS, 0), room=len(new))
         self._chords = _append(self._notes, self._bounds, self._chords, new)
@@ -58,11 +77,15 @@ class Score:
     def describe(self, basis: Basis, contexts: Sequence[Sequence[float]] | Table) -> tuple[Features, Indices]:
         """The basis functions of the next chords' notes, and each chord's bounds among those rows.
 
-        `contexts` has a row for each of those chords: its horizon, then the fields of its `Place`.
+        `contexts` has a row for each of those chords: its horizon, the fields of its `Place` and, if they
+        are known, TO_END and TO_REST.
         """
         if self._incoming:
-            self.extend(self._incoming)
+            self.extend(np.array(self._incoming).reshape(-1, _ADDED))
+            for index, marks in self._incoming_marks.items():
+                self._notes[self._rows - len(self._incoming) // _ADDED + index, MARKS:HORIZON] = marks
             self._incoming.clear()
+            self._incoming_marks.clear()
         first, last = self._described, self._described + len(contexts)
         notes, bounds = self._notes, self._bounds[: self._chords + 1]
         _set_contexts(notes, bounds, first, np.asarray(contexts, np.float64))
@@ -92,8 +115,9 @@ class Score:
 def _append(notes: Table, bounds: Indices, chords: int, new: Table) -> int:
     row = bounds[chords]
     for index in range(len(new)):
-        for column in (ONSET, PITCH, END):
-            notes[row, column] = new[index, column]
+        for column in range(TOP):
+            unknown = FLAT_VELOCITY if column == VELOCITY else np.nan
+            notes[row, column] = new[index, column] if column < new.shape[1] else unknown
         top = bottom = new[index, PITCH]
         if chords > 0 and notes[row - 1, ONSET] == notes[row, ONSET]:
             top, bottom = max(top, notes[row - 1, TOP]), min(bottom, notes[row - 1, BOTTOM])
@@ -110,5 +134,5 @@ def _append(notes: Table, bounds: Indices, chords: int, new: Table) -> int:
 def _set_contexts(notes: Table, bounds: Indices, first: int, contexts: Table) -> None:
     for index in range(len(contexts)):
         for row in range(bounds[first + index], bounds[first + index + 1]):
-            for column in range(_CONTEXT_COLUMNS):
+            for column in range(contexts.shape[1]):
                 notes[row, HORIZON + column] = contexts[index, column]

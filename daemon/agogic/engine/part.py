@@ -13,6 +13,7 @@ from agogic.engine.note import Chord, InputNote
 from agogic.engine.phrases import Jumps, Phrases
 from agogic.engine.routing import Route
 from agogic.midi.metre import MetreSource
+from agogic.midi.outline import Outline
 from agogic.predictive.model import Model
 from agogic.predictive.sampler import Sampler
 
@@ -46,15 +47,16 @@ class Part:
             self.waiting.append(chord)
         chord.notes.append(note)
         pitch = note.on.data[1]
-        note.number = self.score.add(
-            note.chord_s, route.instrument.drum_map.get(pitch, pitch) if route.drums else pitch
-        )
+        pitch = route.instrument.drum_map.get(pitch, pitch) if route.drums else pitch
+        note.number = self.score.add(note.chord_s, pitch, note.velocity, note.on.marks)
         note.chord, note.decided = chord, False
 
     def jump(self, time_s: float, seen_s: float) -> None:
         self._jumps.add(time_s, seen_s, idle=not self.waiting)
 
-    def decide(self, now_s: float, seen_s: float, budget: Budget, metre: MetreSource) -> list[Chord]:
+    def decide(
+        self, now_s: float, seen_s: float, budget: Budget, metre: MetreSource, outline: Outline | None
+    ) -> list[Chord]:
         """Decides and returns the chords that are due at `now_s`. Input has been seen up to `seen_s`."""
         waiting, look_ahead_s = self.waiting, budget.look_ahead_s
         due: list[Chord] = []
@@ -81,7 +83,7 @@ class Part:
                 self._adopt(chord.route, budget, jumped)
             window += opens
             due.append(chord)
-            contexts.append((horizon_s, *place))
+            contexts.append((horizon_s, *place, *(outline.ahead(chord.onset_s) if outline else ())))
             windows.append(window)
         if contexts:
             self._perform(due[-len(contexts) :], contexts, windows)

@@ -22,6 +22,7 @@ from agogic.engine.warp import FreeWarp
 from agogic.midi.events import CLOCK_PORT, Answer, Event
 from agogic.midi.messages import CHANNEL_OF, CONTROL_CHANGE, KIND_OF, NOTE_ON, TIMEKEEPING, is_channel_message
 from agogic.midi.metre import COMMON_TIME, MetreSource
+from agogic.midi.outline import Outline
 from agogic.midi.transport import HALTS, ClockFollower, is_transport
 from agogic.predictive.model import Model
 from agogic.settings.controllers import apply_controller
@@ -41,12 +42,14 @@ class Performer:
         models: Mapping[str, Model],
         *,
         metre: MetreSource | None = None,
+        outline: Outline | None = None,
         offline: bool = False,
         least_margin_s: float = 0.0,
         pedalled: Iterable[tuple[int, int]] = (),
     ) -> None:
         """
         metre: a file's grid; None follows the stream's MIDI clock.
+        outline: where a file ends and rests.
         offline: look as far ahead as helps, whatever the latency.
         least_margin_s: the least time that the back end needs between a decision and its sound.
         pedalled: the (port, channel) pairs known beforehand to have a sustain pedal of their own.
@@ -55,7 +58,7 @@ class Performer:
         self.notes = 0
         self._offline, self._least_margin_s = offline, least_margin_s
         self._clock = ClockFollower()
-        self._metre = metre or self._clock
+        self._metre, self._outline = metre or self._clock, outline
         self._has_clock_port = False
         self._notices: dict[str, bool] = {}  # whether each is still to be taken
         self._overload = Overload(self._notice)
@@ -184,7 +187,7 @@ class Performer:
         look_ahead_s, early_s = budget.look_ahead_s, budget.early_s
         for part in intake.parts.values():
             if part.waiting and part.waiting[0].onset_s + look_ahead_s <= now_s:
-                for chord in part.decide(now_s, seen_s, budget, self._metre):
+                for chord in part.decide(now_s, seen_s, budget, self._metre, self._outline):
                     for note in chord.notes:
                         note.decided = True
                         if note.off is not None:

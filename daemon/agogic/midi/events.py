@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from agogic.midi.marks import Marks
+
 CLOCK_PORT = -1  # the `port` of events that came on the separate clock input
 
 
@@ -13,6 +15,8 @@ class Event:
     data: bytes
     id: int  # rises with the order of arrival
     port: int = 0  # each port has sixteen channels of its own; only files have several
+    track: int = 0  # in a file
+    marks: Marks | None = None  # of a note-on that came from a score
 
 
 @dataclass(slots=True)

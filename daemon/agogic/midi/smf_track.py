@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from agogic.errors import InputError
+from agogic.midi.marks import Marks
 from agogic.midi.messages import DATA_LENGTH_OF, SYSEX, SYSEX_END
 
 META = 0xFF
@@ -31,6 +32,7 @@ class Track:
     ticks: tuple[int, ...]  # from the start of the track; never falling
     messages: tuple[bytes, ...]  # End of Track is not among them
     end_tick: int = 0
+    marks: tuple[Marks | None, ...] = ()  # from a score, one for each message. A MIDI file holds none
 
 
 def decode_track(body: bytes, slips: set[str]) -> tuple[Track, int]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from agogic.midi import messages as midi
 from agogic.midi.events import Event
+from agogic.midi.marks import Marks
 from agogic.midi.metre import COMMON_TIME, BeatGrid, Meter
 from agogic.midi.smf import MidiFile, read_file, write_file
 from agogic.midi.smf_track import KEY_SIGNATURE, META, MIDI_PORT, SET_TEMPO, TIME_SIGNATURE, TRACK_NAME, Track
@@ -38,6 +39,7 @@ class Song:
     times_s: Seconds
     tracks: Ticks
     ports: Ticks
+    marks: dict[int, Marks]  # of the notes that came from a score, by index
     end_ticks: list[int]  # of each track
     tempo_map: TempoMap
     slips: list[str]  # what was odd but readable
@@ -61,7 +63,10 @@ class Song:
         tempo_map = TempoMap.read(division, metas, slips)
         end_ticks = [track.end_tick for track in tracks]
         times_s = tempo_map.seconds(ticks)
-        return cls(messages, ticks, times_s, numbers[order], ports, end_ticks, tempo_map, sorted(slips))
+        marks = _marks(tracks, order) if any(track.marks for track in tracks) else {}
+        return cls(
+            messages, ticks, times_s, numbers[order], ports, marks, end_ticks, tempo_map, sorted(slips)
+        )
 
     @property
     def grid(self) -> BeatGrid | None:
@@ -74,10 +79,10 @@ class Song:
 
     def events(self) -> Iterator[Event]:
         """Everything but the meta events. An event's `id` is its index in this song."""
-        columns = zip(self.times_s.data, self.messages, self.ports.data, strict=True)
-        for index, (time_s, message, port) in enumerate(columns):
+        columns = zip(self.times_s.data, self.messages, self.ports.data, self.tracks.data, strict=True)
+        for index, (time_s, message, port, track) in enumerate(columns):
             if message[0] != META:
-                yield Event(time_s, message, index, port)
+                yield Event(time_s, message, index, port, track, self.marks.get(index))
 
     def sustain(self) -> Seconds:
         """Rows of (time, value): the sustain pedal's moves on any channel."""
@@ -171,6 +176,11 @@ def _playing_order(messages: Sequence[bytes], ticks: Ticks, tracks: Ticks) -> Ti
     strikes = np.fromiter(map(midi.is_note_on, messages), bool, len(messages))
     last_strike = np.maximum.accumulate(np.where(strikes, index, -1))
     return np.lexsort((last_strike >= np.maximum.accumulate(np.where(opens_tick, index, 0)), ticks))
+
+
+def _marks(tracks: Sequence[Track], order: Ticks) -> dict[int, Marks]:
+    laid = [each for track in tracks for each in track.marks or [None] * len(track.ticks)]
+    return {index: marks for index, source in enumerate(order.tolist()) if (marks := laid[source])}
 
 
 def _end_to_end(tracks: list[Track]) -> list[Track]:

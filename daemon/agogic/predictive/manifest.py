@@ -15,7 +15,7 @@ MANIFEST = "model.json"
 _LARGEST_BYTES = 1 << 20
 
 Kind: TypeAlias = Literal["linear", "feedforward", "recurrent"]
-Instrument: TypeAlias = Literal["keyboard", "drums"]
+Instrument: TypeAlias = Literal["keyboard", "line", "drums"]
 _Size: TypeAlias = Annotated[float, between(0, 10)]
 
 

@@ -7,6 +7,12 @@ from typing import Any, Literal
 from agogic.midi.messages import DRUM_CHANNEL
 from agogic.midi.metre import Meter
 
+# What `engine/families.py` has a row for.
+FamilyName = Literal[
+    "piano", "electric-keys", "organ", "mallets", "guitar", "bass",
+    "bowed", "winds", "pads", "leads", "effects", "kit",
+]  # fmt: skip
+
 
 @dataclass(frozen=True)
 class Declaration:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from agogic.basis.score import FLAT_VELOCITY
 from agogic.engine.performer import Performer
 from agogic.midi.answers import Answers
 from agogic.midi.events import Event
@@ -11,8 +12,6 @@ from agogic.midi.messages import CONTROL_CHANGE, NOTE_ON, note_off
 from agogic.predictive.model import Model
 from agogic.settings.declarations import Settings
 from agogic.training.corpora.piece import Performance, Piece, release_before_restrike
-
-FLAT_VELOCITY = 64
 
 
 @dataclass(frozen=True)
