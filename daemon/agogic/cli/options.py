@@ -15,7 +15,15 @@ from agogic.settings.values import Setting, declared, spell
 
 Command = Callable[..., Any]
 
-_METAVARS = {"profile": "NAME|FILE", "model": "NAME|DIR", "meter": "N/D"}
+_METAVARS = {
+    "profile": "NAME|FILE",
+    "model": "NAME|DIR",
+    "meter": "N/D",
+    "instrument": "auto|FAMILY",
+    "player": "NAME",
+    "expression": "CC,CC",
+    "retake": "BAR-BAR:SEED",
+}
 
 
 class NumberRange(click.FloatRange):
@@ -35,7 +43,7 @@ def settings_options(command: Command) -> Command:
     @wraps(command)
     def with_flags(*args: Any, **options: Any) -> Any:
         given = [(setting, options.pop(setting.name)) for setting in plain]
-        flags = {setting.name: setting.parse(str(text)) for setting, text in given if text is not None}
+        flags = {it.name: it.parse(spell(text)) for it, text in given if text not in (None, ())}
         return command(*args, flags=flags, **options)
 
     return _with_options(with_flags, *map(_setting_option, plain))
@@ -113,7 +121,10 @@ def _setting_option(setting: Setting) -> Callable[[Command], Command]:
     if setting.kind is bool:
         return click.option(f"--{flag}/--no-{flag}", default=None, help=setting.about.help)
     facts = [] if setting.about.low is None else [f"{setting.about.low} to {setting.about.high}"]
-    facts += [] if setting.default is None else [f"default: {spell(setting.default)}"]
+    facts += [] if setting.default in (None, ()) else [f"default: {spell(setting.default)}"]
+    if setting.name == "instrument":
+        facts.insert(0, ", ".join(setting.choices[1:]))
+    facts += ["repeatable"] if setting.is_list else []
     metavar = _METAVARS.get(setting.name) or "|".join(setting.choices) or "N"
     help = f"{setting.about.help}  [{'; '.join(facts)}]" if facts else setting.about.help
-    return click.option(f"--{flag}", metavar=metavar, help=help)
+    return click.option(f"--{flag}", metavar=metavar, help=help, multiple=setting.is_list)

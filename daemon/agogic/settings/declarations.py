@@ -1,8 +1,9 @@
 """Every setting, declared once. Flags, profiles, MQTT topics and the manual derive from these fields."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 from agogic.midi.messages import DRUM_CHANNEL
 from agogic.midi.metre import Meter
@@ -12,6 +13,19 @@ FamilyName = Literal[
     "piano", "electric-keys", "organ", "mallets", "guitar", "bass",
     "bowed", "winds", "pads", "leads", "effects", "kit",
 ]  # fmt: skip
+
+LARGEST_SEED = 2**32 - 1
+
+
+class Retake(NamedTuple):
+    """Bars to play with another seed. They count from 1, and both ends are included."""
+
+    first_bar: int
+    last_bar: int
+    seed: int
+
+    def __str__(self) -> str:
+        return f"{self.first_bar}-{self.last_bar}:{self.seed}"
 
 
 @dataclass(frozen=True)
@@ -34,9 +48,17 @@ def _setting(
     return field(default=default, metadata=metadata)
 
 
+def _inherited() -> Any:
+    """A channel's own value for the setting of this name in `Settings`, which declares it."""
+    return field(default=None)
+
+
 @dataclass(frozen=True)
 class ChannelSettings:
-    """How one channel's instrument is to be played."""
+    """How one channel's instrument is to be played.
+
+    Take it from `Settings.channel`. In `Settings.channels`, a field that the channel inherits is None.
+    """
 
     role: Literal["perform", "follow", "fixed"] = _setting(
         "perform",
@@ -51,7 +73,11 @@ class ChannelSettings:
     keep_velocity: bool = _setting(False, "Leave velocities as written.")
     keep_overlaps: bool = _setting(False, "Keep overlaps and gaps between notes, for legato patches.")
     key_switches: tuple[tuple[int, int], ...] = _setting(
-        (), "Ranges of note numbers, ends included, that switch articulations instead of sounding.", 0, 127
+        (),
+        "Ranges of note numbers, ends included, that switch articulations instead of sounding.",
+        0,
+        127,
+        live=False,
     )
     velocity_floor: int = _setting(1, "The softest velocity to send.", 1, 127)
     velocity_ceiling: int = _setting(127, "The loudest velocity to send.", 1, 127)
@@ -60,11 +86,21 @@ class ChannelSettings:
     )
     restrike_gap_ms: float = _setting(20.0, "The silence to leave before a key is struck again.", 1, 200)
     mpe_members: int = _setting(
-        0, "On channel 1 or 16: how many neighbouring channels form an MPE zone with it.", 0, 15
+        0, "On channel 1 or 16: how many neighbouring channels form an MPE zone with it.", 0, 15, live=False
     )
     drum_map: Mapping[int, int] = _setting(
-        {}, "The General MIDI drum that a note number stands for, where the kit differs.", 0, 127
+        {}, "The General MIDI drum that a note number stands for, where the kit differs.", 0, 127, live=False
     )
+    instrument: Literal["auto", FamilyName] = _inherited()
+    player: str | None = _inherited()
+    expression: tuple[int, ...] = _inherited()
+    legato: float = _inherited()
+    melody: float = _inherited()
+    level: float = _inherited()
+    swing: float = _inherited()
+
+
+INHERITED = tuple(each.name for each in fields(ChannelSettings) if not each.metadata)
 
 
 @dataclass(frozen=True)
@@ -75,7 +111,9 @@ class Settings:
     temperature: float = _setting(
         0.35, "0 plays the predictive mean; 1 samples the distribution as fitted.", 0, 2, knob=True
     )
-    seed: int | None = _setting(None, "Makes the performance repeat. Unset: each one differs.", 0, 2**32 - 1)
+    seed: int | None = _setting(
+        None, "Makes the performance repeat. Unset: each one differs.", 0, LARGEST_SEED
+    )
     amount: float = _setting(1.0, "0 returns the input; 1 is a player's range.", 0, 2, knob=True)
     velocity_amount: float = _setting(1.0, "Scales `amount` for velocity.", 0, 2, knob=True)
     tempo_amount: float = _setting(1.0, "Scales `amount` for rubato.", 0, 2, knob=True)
@@ -85,6 +123,22 @@ class Settings:
     timing_spread_ms: float = _setting(
         4.0, "Random timing for models that learned none, such as `pop`, at temperature 1.", 0, 30, knob=True
     )
+    instrument: Literal["auto", FamilyName] = _setting(
+        "auto", "The instrument's family. auto: what the program, bank or track name says, else a piano."
+    )
+    player: str | None = _setting(
+        None, "Channels with one name here are one instrument, as the two hands of a piano are."
+    )
+    expression: tuple[int, ...] = _setting((), "The controllers on which sustained instruments get swells.")
+    legato: float = _setting(0.0, "-1 plays the notes detached; 1 joins them.", -1, 1, knob=True)
+    melody: float = _setting(0.0, "How far the top voice stands out; -1 hides it.", -1, 1, knob=True)
+    level: float = _setting(
+        0.0, "-1 plays softer and 1 louder, with the touch that goes with it.", -1, 1, knob=True
+    )
+    swing: float = _setting(
+        0.0, "Swings straight eighths or sixteenths where the beat is known; 1 is triplets.", 0, 1, knob=True
+    )
+    retake: tuple[Retake, ...] = _setting((), "Bars to play with another seed (files only).", live=False)
     predictive: Literal["mixture", "gaussian"] = _setting(
         "mixture", "The predictive distribution of a non-linear model: sampled mixture or linear-Gaussian."
     )
@@ -106,8 +160,17 @@ class Settings:
     )
 
     def channel(self, number: int) -> ChannelSettings:
-        """The settings of channel `number`, counted from 1."""
-        return self.channels.get(number, _DEFAULT_CHANNEL)
+        """The settings of channel `number`, counted from 1, with what it inherits filled in."""
+        if number not in self._filled:
+            own = self.channels.get(number, _DEFAULT_CHANNEL)
+            inherited = {name: getattr(self, name) for name in INHERITED if getattr(own, name) is None}
+            self._filled[number] = replace(own, **inherited)
+        return self._filled[number]
+
+    @cached_property
+    def _filled(self) -> dict[int, ChannelSettings]:
+        """`channel` is asked on the playing path."""
+        return {}
 
     def model_of(self, number: int, model_is_kit: bool = False) -> str:
         """Channel 10 falls back on the shipped kit only to be spared a keyboard model."""

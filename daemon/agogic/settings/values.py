@@ -2,24 +2,31 @@
 
 import json
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from agogic.errors import InputError
 from agogic.midi.metre import Meter
-from agogic.settings.declarations import ChannelSettings, Declaration, Settings
+from agogic.settings.declarations import INHERITED, ChannelSettings, Declaration, Retake, Settings
+from agogic.settings.instruments import family_named
+from agogic.settings.lists import RETAKES_WANTED, SWELLS_WANTED, read_retakes, read_swells
 from agogic.system.validation import between, check, check_key, expected, rule
 
 UNSET = "none"  # how text and TOML, which has no null, leave an optional setting open
+INHERIT = "inherit"  # gives a channel's setting up, even one for which "none" is a value
 _SWITCH_WORDS = {"true": True, "on": True, "yes": True, "1": True}
 _SWITCH_WORDS |= {"false": False, "off": False, "no": False, "0": False}
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _TEXTS = {
     str: ("a name", r"\A[^\0-\x1f]+\Z"),
     Meter: ("a time signature such as 3/4", r"\A[1-9][0-9]? */ *(1|2|4|8|16|32|64)\Z"),
+}
+_LISTS: dict[Any, tuple[str, Callable[[object], Any]]] = {
+    tuple[int, ...]: (SWELLS_WANTED, read_swells),
+    tuple[Retake, ...]: (RETAKES_WANTED, read_retakes),
 }
 
 
@@ -32,6 +39,7 @@ class Setting:
     optional: bool
     default: Any
     about: Declaration
+    of_channel: bool = False
 
     @property
     def choices(self) -> tuple[str, ...]:
@@ -40,11 +48,18 @@ class Setting:
     @property
     def is_plain(self) -> bool:
         """Whether one word states it, as a flag or payload must."""
-        return get_origin(self.kind) not in (Mapping, tuple)
+        return self.is_list or get_origin(self.kind) not in (Mapping, tuple)
+
+    @property
+    def is_list(self) -> bool:
+        """Whether it is a plain setting with several values, which commas part."""
+        return self.kind in _LISTS
 
     @property
     def expected(self) -> str:
         """What a valid value is, to follow "must be"."""
+        if self.is_list:
+            return _LISTS[self.kind][0]
         return expected(self._schema) + (f", or {UNSET}" if self.optional else "")
 
     @property
@@ -65,8 +80,12 @@ class Setting:
 
     def check(self, value: Any) -> Any:
         """`value` in this plain setting's own type."""
-        if self.optional and (value is None or (isinstance(value, str) and value.lower() in (UNSET, "null"))):
-            return None
+        if self.unsets(value):
+            return self.default if self.of_channel else None
+        if self.is_list:
+            return _LISTS[self.kind][1](value)
+        if self.name == "instrument" and isinstance(value, str):
+            value = family_named(value)
         if isinstance(value, str | Meter):
             value = str(value).lower() if str(value).lower() in self.choices else str(value)
         elif self.kind in (int, float) and hasattr(value, "__float__") and not isinstance(value, int):
@@ -74,17 +93,30 @@ class Setting:
         checked = check(self.name, value, self._schema, self.expected)
         return Meter(*map(int, checked.split("/"))) if self.kind is Meter else checked
 
+    def unsets(self, value: object) -> bool:
+        """Whether `value` leaves the setting open or, on a channel, to what holds for every channel."""
+        word = value.strip().lower() if isinstance(value, str) else None
+        if word == UNSET and self.is_list:  # no swells at all
+            return False
+        if value is None or word in (UNSET, "null"):
+            return self.optional or self.of_channel
+        return self.of_channel and word == INHERIT
+
 
 @cache
 def declared(owner: type = Settings) -> Mapping[str, Setting]:
     """The settings of `owner` by name, in their order."""
     defaults = owner()
     found = {}
+    of_channel = owner is ChannelSettings
     for field in fields(defaults):
+        if of_channel and field.name in INHERITED:
+            found[field.name] = replace(declared()[field.name], default=None, of_channel=True)
+            continue
         optional = isinstance(field.type, UnionType) and NoneType in get_args(field.type)
         kind = get_args(field.type)[0] if optional else field.type
         default = getattr(defaults, field.name)
-        found[field.name] = Setting(field.name, kind, optional, default, field.metadata["about"])
+        found[field.name] = Setting(field.name, kind, optional, default, field.metadata["about"], of_channel)
     return found
 
 
@@ -94,9 +126,12 @@ def find_setting(name: str, owner: type = Settings) -> Setting:
 
 
 def spell(value: object) -> str:
-    """A value as a flag or payload would state it; a table or list as JSON."""
-    if isinstance(value, Mapping | list | tuple) and not isinstance(value, Meter):
-        return json.dumps(as_json(value))
+    """A value as a flag or payload would state it; a table, or a list of lists, as JSON."""
+    value = as_json(value)
+    if isinstance(value, list) and not any(isinstance(item, list) for item in value):
+        return ",".join(map(spell, value)) or UNSET
+    if isinstance(value, dict | list):
+        return json.dumps(value)
     if value is None or isinstance(value, bool):
         return str(value).lower()
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
@@ -105,7 +140,9 @@ def spell(value: object) -> str:
 def as_json(value: object) -> Any:
     """Settings, or any value among them, in JSON's types."""
     if isinstance(value, Settings | ChannelSettings):
-        return {name: as_json(item) for name, item in vars(value).items()}
+        return {field.name: as_json(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, Mapping):
         return {str(key): as_json(item) for key, item in value.items()}
-    return str(value) if isinstance(value, Meter) else value
+    if isinstance(value, Meter | Retake):
+        return str(value)
+    return list(map(as_json, value)) if isinstance(value, list | tuple) else value
