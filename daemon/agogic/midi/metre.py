@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 # A note this many quarters before a bar line belongs to the new bar: live timestamps are never exact.
-_BAR_LINE_SLACK = 0.04
+BAR_LINE_SLACK = 0.04
 
 
 class Meter(NamedTuple):
@@ -40,7 +40,7 @@ class Place(NamedTuple):
 
 def place_in_bar(quarters: float, meter: Meter, meter_since: float = 0.0) -> Place:
     length = meter.bar_quarters
-    bar = int((quarters - meter_since + _BAR_LINE_SLACK) // length)
+    bar = int((quarters - meter_since + BAR_LINE_SLACK) // length)
     return Place(quarters, bar, quarters - meter_since - bar * length, length, meter.beat_quarters)
 
 
@@ -63,5 +63,5 @@ class BeatGrid:
         tempo = max(bisect_right(self.tempo_times_s, time_s) - 1, 0)
         elapsed_s = time_s - self.tempo_times_s[tempo]
         quarters = self.tempo_quarters[tempo] + elapsed_s / self.quarter_lengths_s[tempo]
-        meter = max(bisect_right(self.meter_quarters, quarters + _BAR_LINE_SLACK) - 1, 0)
+        meter = max(bisect_right(self.meter_quarters, quarters + BAR_LINE_SLACK) - 1, 0)
         return place_in_bar(quarters, self.meters[meter], self.meter_quarters[meter])
