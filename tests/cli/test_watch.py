@@ -8,6 +8,7 @@ from agogic.cli.watch import View
 from agogic.live.reports import Metrics, PlayedNote
 from agogic.mqtt.client import Daemon
 from agogic.settings.declarations import Settings
+from agogic.settings.profiles import resolve_settings
 from agogic.settings.values import as_json
 
 
@@ -25,11 +26,20 @@ def daemon():
 
 
 def test_it_shows_the_delay_every_setting_and_the_latest_notes(daemon):
-    screen = draw(daemon)
+    screen = draw(daemon, height=40)
     for text in ("online", "delay 500 ms", "fallbacks 3", "[red]mine", "bypass"):
         assert text in screen
     assert re.search(r"C4 +-12.5 +64 → +80", screen)
     assert "C-1" not in screen
+
+
+def test_a_short_terminal_shows_every_setting_that_was_changed():
+    settings = resolve_settings(
+        {"clock_offset_ms": -20, "channels": {"2-3": {"instrument": "electric keys"}}}
+    )
+    screen = draw(Daemon(True, as_json(settings)))
+    for pattern in ("temperature +0.35", "clock_offset_ms +-20", "channels 2-3", "instrument +electric-keys"):
+        assert re.search(pattern, screen)
 
 
 @pytest.mark.parametrize(("width", "height"), [(80, 24), (200, 60), (50, 12), (20, 4)])

@@ -21,6 +21,7 @@ class HeldLoads(Steerable):
     def __init__(self, settings):
         super().__init__(settings)
         self.settings = settings
+        self.models = dict.fromkeys(settings.model_names())
         self.loads, self.refusals = [], []
         self.may_finish = asyncio.Event()
         self.client = Client("the desk", lambda *refusal: self.refusals.append(refusal))
@@ -32,10 +33,11 @@ class HeldLoads(Steerable):
             raise InputError("the weights are damaged")
         if settings.model == "faulty":
             raise MemoryError
-        return {}
+        return dict.fromkeys(settings.model_names())
 
     def change(self, settings, models=None):
-        assert models is not None or settings.model_names() == self.settings.model_names()
+        self.models = self.models if models is None else models
+        assert settings.model_names() <= self.models.keys()
         self.settings = settings
         self._report([], settings_changed=True)
 
@@ -202,3 +204,77 @@ def test_closing_abandons_a_load(steer):
         assert closed.settings.model == "piano"
 
     steer(script)
+
+
+def test_a_channel_takes_its_own_value_and_inherits_again(steer):
+    pairs = ["legato=0.5", "channel/2/legato=-1", "channel/3/legato=1", "channel/3/legato=none"]
+    pairs += ["channel/3/velocity_floor=30", "channel/3/velocity_floor=none"]
+    settings = steer(requests(*pairs)).settings
+    assert [settings.channel(number).legato for number in (1, 2, 3)] == [0.5, -1, 0.5]
+    assert settings.channel(3) == settings.channel(1)
+
+
+def test_a_channels_model_is_loaded_and_can_be_given_up(steer):
+    pairs = ["channel/2/model=a", "channel/3/model=b", "channel/3/model=none"]
+    assert [steer(requests(*pairs)).settings.channel(number).model for number in (2, 3)] == ["a", None]
+
+
+@pytest.mark.parametrize(("roles", "last"), [(["perform"], "perform"), (["perform", "follow"], "follow")])
+def test_a_role_that_calls_for_a_model_waits_for_it_and_undoes_no_later_role(steer, roles, last):
+    async def script(service):
+        service.request(*(f"channel/2/role={role}" for role in roles))
+        assert service.settings.channel(2).role != "perform"
+
+    assert steer(script, channels={2: {"role": "fixed", "model": "a"}}).settings.channel(2).role == last
+
+
+def test_a_channel_that_starts_to_perform_during_a_load_has_its_model(steer):
+    async def script(service):
+        service.request("model=b")
+        await service.until(lambda: service.loads)
+        service.request("channel/2/role=perform")
+
+    channels = {2: {"role": "fixed", "model": "piano"}}
+    assert steer(script, channels=channels).settings.model_names() >= {"piano", "b"}
+
+
+def test_a_profile_leaves_the_channel_settings_that_it_does_not_name(steer):
+    pairs = ["channel/2/level=1", "profile=wild", "channel/4/swing=1"]
+    settings = steer(requests(*pairs)).settings
+    assert (settings.channel(2).level, settings.channel(2).role, settings.channel(4).swing) == (1, "fixed", 1)
+    settings = steer(requests("channel/2/level=1", "profile=daw"), profile="wild").settings
+    assert (settings.channel(2).level, settings.channel(2).role) == (1, "perform")
+
+
+def test_an_initial_value_for_a_channel_beats_the_profile_and_undoes_no_request(steer):
+    async def script(service):
+        service.request("channel/2/role=follow", "profile=wild", "channel/2/level=1", initial=True)
+        service.request("channel/2/level=-1")
+        service.request("channel/2/level=1", "channel/3/level=1", initial=True)
+
+    settings = steer(script).settings
+    assert (settings.channel(2).role, settings.channel(2).level, settings.channel(3).level) == (
+        "follow",
+        -1,
+        1,
+    )
+
+
+@pytest.mark.parametrize(
+    ("pair", "reason"),
+    [
+        ("channel/0/legato=1", "from 1 to 16"),
+        ("channel/2=1", "as in channel/2/legato"),
+        ("channel/2/amount=1", "holds for all channels"),
+        ("role=fixed", "channel/1/role"),
+        ("channel/1/mpe_members=3", "cannot be set"),
+        ("channel/2/model=../a", "not a path"),
+        ("channel/2/velocity_ceiling=10", "velocity_floor is above"),
+        ("retake=1:1", "cannot be set"),
+    ],
+)
+def test_a_bad_request_for_a_channel_is_refused_under_its_own_name(steer, pair, reason):
+    flags = {"channels": {2: {"velocity_floor": 20}}}
+    service = steer(requests(pair), **flags)
+    [(name, told)] = service.refusals
+    assert (name, reason in told, service.settings) == (pair.split("=")[0], True, resolve_settings(flags))

@@ -2,7 +2,8 @@ import re
 
 from agogic.mqtt.discovery import discovery_messages
 from agogic.settings.declarations import Settings
-from agogic.settings.values import declared, find_setting
+from agogic.settings.targets import read_target
+from agogic.settings.values import declared
 
 
 def discovered(name="agogic", **settings):
@@ -15,11 +16,13 @@ def test_every_live_setting_has_a_control_whose_values_the_daemon_takes():
         for config in discovered().values()
         if "/set/" in config.get("command_topic", "")
     }
-    assert controls.keys() == {name for name, setting in declared().items() if setting.about.live}
+    shown = {name for name, config in controls.items() if config.get("enabled_by_default", True)}
+    assert shown == {name for name, setting in declared().items() if setting.about.live}
+    assert controls.keys() >= {"channel/1/instrument", "channel/16/legato"}
     for name, config in controls.items():
-        assert f"value_json.{name} " in config["value_template"]
+        assert f"value_json.{read_target(name).name} " in config["value_template"]
         for value in [*config.get("options", ()), *(config[end] for end in ("min", "max") if end in config)]:
-            assert find_setting(name).parse(str(value)) == value
+            assert read_target(name).parse(str(value)) == value
 
 
 def test_ids_use_only_what_home_assistant_allows_and_tell_daemons_apart():
@@ -32,6 +35,5 @@ def test_ids_use_only_what_home_assistant_allows_and_tell_daemons_apart():
 
 def test_a_model_given_by_path_is_among_the_options():
     assert (
-        "takes/mine"
-        in discovered(model="takes/mine")["homeassistant/select/agogic_agogic/model/config"]["options"]
+        "mine" in discovered(model="takes/mine")["homeassistant/select/agogic_agogic/model/config"]["options"]
     )

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from agogic.live.reports import Metrics, PlayedNote
-from agogic.settings.declarations import ChannelSettings
+from agogic.settings.declarations import INHERITED, ChannelSettings
 from agogic.settings.profiles import list_profiles, load_profile, resolve_settings
 from agogic.settings.values import declared, spell
 
@@ -26,6 +26,7 @@ def table(*rows):
 
 def describe(setting):
     values = setting.expected.removeprefix("a number from ") if setting.is_plain else ""
+    values = "auto, or a [family](#instruments)" if setting.name == "instrument" else values
     default = f"`{spell(setting.default)}`" if setting.is_plain else ""
     return [f"`{setting.name}`", default, values.removeprefix("a whole number from "), setting.about.help]
 
@@ -33,13 +34,17 @@ def describe(setting):
 def with_tables(text):
     heading = ["Setting", "Default", "Values", "Meaning"]
     live = {(False, False): "", (True, False): "MQTT", (True, True): "MQTT, CC"}
+
+    def row(setting):
+        return [*describe(setting), live[setting.about.live, setting.about.knob]]
+
     profiles = {name: load_profile(name) for name in list_profiles()}
     tables = {
-        "settings": table(
+        "settings": table([*heading, "Changes live by"], *map(row, declared().values())),
+        "channels": table(
             [*heading, "Changes live by"],
-            *([*describe(it), live[it.about.live, it.about.knob]] for it in declared().values()),
+            *(row(it) for it in declared(ChannelSettings).values() if it.name not in INHERITED),
         ),
-        "channels": table(heading, *map(describe, declared(ChannelSettings).values())),
         "profiles": table(
             ["Profile", "Latency", "For"],
             *(

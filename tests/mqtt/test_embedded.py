@@ -1,3 +1,4 @@
+import signal
 import socket
 import subprocess
 import sys
@@ -69,6 +70,16 @@ def test_it_ends_when_its_daemon_is_killed():
         assert listens(port)
         owner.kill()
         wait_until(lambda: not listens(port), "the broker to end")
+
+
+def test_ctrl_c_does_not_end_it(port):
+    [child] = [it for it in psutil.Process().children() if it.cmdline()[-1:] == [str(port)]]
+    child.send_signal(signal.SIGINT)
+    with pytest.raises(psutil.TimeoutExpired):
+        child.wait(0.3)
+    with Observer(port, "alive") as watching:
+        watching.publish("alive")
+        watching.wait_for("alive")
 
 
 def test_a_port_that_is_taken_is_reported():

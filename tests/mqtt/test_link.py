@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from agogic.predictive.catalog import list_models
-from agogic.settings.values import declared
+from agogic.settings.values import declared, spell
 from support.broker import Mosquitto, make_certificate
 from support.jack_deck import Player, Recorder
 from support.serving import Daemon, left_down, scale, strikes
@@ -29,6 +29,13 @@ NEW_VALUES = {
     "articulation_amount": 0.4,
     "pedal_amount": 1.5,
     "timing_spread_ms": 9,
+    "instrument": "mallets",
+    "player": "left hand",
+    "expression": [1, 11],
+    "legato": -0.5,
+    "melody": 0.5,
+    "level": -1,
+    "swing": 0.6,
     "predictive": "gaussian",
     "meter": "3/4",
     "clock_offset_ms": -20,
@@ -71,7 +78,7 @@ def remote(studio):
 
 def change(remote, name, value, daemon="agogic"):
     since = len(remote.heard)
-    remote.publish(f"agogic/{daemon}/set/{name}", str(value))
+    remote.publish(f"agogic/{daemon}/set/{name}", spell(value))
     return remote.wait_for_state(since=since, **{name: value})
 
 
@@ -112,6 +119,8 @@ def test_each_bad_payload_is_answered_and_changes_nothing(remote, studio, jackd)
         ("rubato", "free", "cannot be set over MQTT"),
         ("channels", "1", "cannot be set over MQTT"),
         ("temprature", "1", "did you mean 'temperature'"),
+        ("channel/17/legato", "1", "from 1 to 16"),
+        ("channel/2/model", "damaged", "damaged"),
         ("amount/more", "1", "unknown setting"),
     ]
     before = change(remote, "seed", 1)
@@ -122,6 +131,7 @@ def test_each_bad_payload_is_answered_and_changes_nothing(remote, studio, jackd)
             answer = json.loads(remote.wait_for("agogic/agogic/error", since=since).text)
             assert answer["setting"] == name
             assert reason in answer["error"]
+            assert str(studio.data) not in answer["error"]
     assert change(remote, "seed", 2) == before | {"seed": 2}
 
 
@@ -196,6 +206,22 @@ def test_ctl_sets_gets_lists_and_reports_a_refusal(remote, studio):
     assert ctl("list", *studio.flags).splitlines()[1].split()[:2] == ["agogic", "online"]
     assert "the daemon refused: a latency of 5 ms" in ctl("set", "latency_ms", 5, *studio.flags, status=2)
     assert "did you mean 'agogic'" in ctl("get", "--name", "agojic", *studio.flags, status=1)
+
+
+def test_ctl_steers_one_channel_while_it_plays(remote, studio, jackd):
+    second = ["--channel", 2, *studio.flags]
+    assert ctl("set", "legato", "-0.25", *studio.flags) == "-0.25"
+    assert ctl("set", "legato", "-1", *second) == "-1"
+    with music(jackd):
+        assert ctl("set", "model", "pop", "--channel", 1, *studio.flags) == "pop"
+        assert ctl("set", "model", "none", "--channel", 1, *studio.flags) == "none"
+    assert ctl("set", "expression", "2, 11", *second) == "2,11"
+    assert ctl("set", "instrument", "strings", *second) == "bowed"
+    shown = json.loads(ctl("get", "--json", *second))
+    assert (shown["legato"], shown["instrument"], shown["role"]) == (-1, "bowed", "perform")
+    assert ctl("set", "legato", "none", *second) == "-0.25"
+    assert "the daemon refused: swing must be" in ctl("set", "swing", "-1", *second, status=2)
+    assert "add --channel" in ctl("set", "role", "fixed", *studio.flags, status=2)
 
 
 def test_a_broker_restart_loses_no_note_and_no_setting(remote, studio, jackd):

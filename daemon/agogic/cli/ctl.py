@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from agogic.cli.channel_values import channel_lines
 from agogic.cli.options import NumberRange, broker_options
 from agogic.errors import InputError
 from agogic.mqtt.remote import LOOPBACK, Broker, check_name, default_port
-from agogic.settings.values import find_setting, spell
+from agogic.mqtt.state import channel_state
+from agogic.settings.targets import channel_number, find_target
+from agogic.settings.values import spell
 
 if TYPE_CHECKING:
     from agogic.mqtt.client import Daemons
@@ -30,6 +33,7 @@ _FRAMES_PER_S = 10
 @click.argument("action", type=click.Choice(list(_ACTIONS)))
 @click.argument("words", nargs=-1, metavar="[SETTING] [VALUE]")
 @click.option("--name", help="The daemon, if several are online; `all` for every one.")
+@click.option("--channel", metavar="N", help="With get and set: this channel's setting, from 1 to 16.")
 @broker_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 @click.option(
@@ -44,6 +48,7 @@ def command(
     action: str,
     words: tuple[str, ...],
     name: str | None,
+    channel: str | None,
     broker: Broker | None,
     as_json: bool,
     timeout_s: float,
@@ -67,7 +72,10 @@ def command(
         raise click.NoSuchOption(unknown[0], ctx=click.get_current_context())
     if len(words) not in counts:
         raise InputError(f"write it as: agogic ctl {action} {usage}".strip())
-    setting = find_setting(words[0].replace("-", "_")) if words else None
+    if channel is not None and action not in ("get", "set"):
+        raise InputError(f"--channel goes with get and set; {action} is for all channels")
+    number = None if channel is None else channel_number(channel)
+    target = find_target(words[0].replace("-", "_"), channel, "add --channel N") if words else None
     if name is not None:
         check_name(name)
 
@@ -81,9 +89,9 @@ def command(
                 return await daemons.panic(names)
             if action == "watch":
                 return await _watch(daemons, names)
-            if action == "set" and setting:
-                await daemons.set(names, setting, words[1], timeout_s)
-            _get(daemons, names, setting.name if setting else None, as_json)
+            if action == "set" and target:
+                await daemons.set(names, target, words[1], timeout_s)
+            _get(daemons, names, target.name if target else None, number, as_json)
 
     if action == "watch":
         with suppress(KeyboardInterrupt):
@@ -92,8 +100,11 @@ def command(
         run(act())
 
 
-def _get(daemons: "Daemons", names: list[str], setting: str | None, as_json: bool) -> None:
-    states = {name: daemons.by_name[name].state for name in names}
+def _get(
+    daemons: "Daemons", names: list[str], setting: str | None, channel: int | None, as_json: bool
+) -> None:
+    whole = {name: daemons.by_name[name].state for name in names}
+    states = {name: channel_state(state, channel) if channel else state for name, state in whole.items()}
     values = {name: state.get(setting) for name, state in states.items()} if setting else states
     if as_json:
         click.echo(json.dumps(values if len(names) > 1 else values[names[0]], indent=2))
@@ -101,8 +112,11 @@ def _get(daemons: "Daemons", names: list[str], setting: str | None, as_json: boo
     for name, state in states.items():
         prefix = f"{name}: " if len(names) > 1 else ""
         for key in [setting] if setting else state:
-            text = spell(state.get(key))
-            click.echo(prefix + (text if setting else f"{key:<20} {text}"))
+            if setting or key != "channels":
+                text = spell(state.get(key))
+                click.echo(prefix + (text if setting else f"{key:<20} {text}"))
+        for line in () if setting else channel_lines(state):
+            click.echo(prefix + line)
 
 
 def _list(daemons: "Daemons", as_json: bool) -> None:

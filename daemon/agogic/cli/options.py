@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from agogic.cli.channel_values import read_channel_flags
 from agogic.errors import InputError
 from agogic.mqtt.remote import DEFAULT_NAME, EVERY_DAEMON, PASSWORD_VARIABLE, Remote, check_name, find_broker
 from agogic.settings.values import Setting, declared, spell
@@ -37,16 +38,23 @@ class NumberRange(click.FloatRange):
 
 
 def settings_options(command: Command) -> Command:
-    """Adds a flag for each plain setting. The command receives those that were given, as `flags`."""
+    """Adds a flag for each plain setting, and --channel. The command receives those given, as `flags`."""
     plain = [setting for setting in declared().values() if setting.is_plain]
 
     @wraps(command)
-    def with_flags(*args: Any, **options: Any) -> Any:
+    def with_flags(*args: Any, channel: tuple[str, ...], **options: Any) -> Any:
         given = [(setting, options.pop(setting.name)) for setting in plain]
         flags = {it.name: it.parse(spell(text)) for it, text in given if text not in (None, ())}
+        flags |= {"channels": read_channel_flags(channel)} if channel else {}
         return command(*args, flags=flags, **options)
 
-    return _with_options(with_flags, *map(_setting_option, plain))
+    channel_option = click.option(
+        "--channel",
+        multiple=True,
+        metavar="N:SETTING=VALUE",
+        help="A setting for one channel or a range, such as 2:instrument=bass.  [repeatable]",
+    )
+    return _with_options(with_flags, *map(_setting_option, plain), channel_option)
 
 
 def broker_options(command: Command) -> Command:

@@ -2,8 +2,9 @@
 
 import click
 
+from agogic.cli.channel_values import channel_lines
 from agogic.errors import InputError
-from agogic.settings.declarations import ChannelSettings, Settings
+from agogic.settings.declarations import Settings
 from agogic.settings.profiles import list_profiles, load_profile, resolve_settings
 from agogic.settings.values import as_json, declared, spell
 from agogic.system.folders import user_folder
@@ -43,17 +44,5 @@ def _show(settings: Settings) -> None:
             click.echo(f"{name:<20} {spell(getattr(settings, name))}")
     for number, name in settings.controllers.items():
         click.echo(f"{f'controller {number}':<20} {name}")
-    usual = as_json(ChannelSettings())
-    numbers_by_text: dict[str, list[int]] = {}
-    for number, channel in settings.channels.items():
-        unusual = {name: value for name, value in as_json(channel).items() if value != usual[name]}
-        if text := "\n".join(f"  {name:<18} {spell(value)}" for name, value in unusual.items()):
-            numbers_by_text.setdefault(text, []).append(number)
-    for text, numbers in numbers_by_text.items():
-        click.echo(f"channel{'s' * (len(numbers) > 1)} {_spans(numbers)}\n{text}")
-
-
-def _spans(numbers: list[int]) -> str:
-    firsts = [number for number in numbers if number - 1 not in numbers]
-    lasts = [number for number in numbers if number + 1 not in numbers]
-    return ",".join(f"{a}-{b}" if a < b else str(a) for a, b in zip(firsts, lasts, strict=True))
+    for line in channel_lines(as_json(settings)):
+        click.echo(line)

@@ -6,13 +6,15 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from agogic.cli.channel_values import channel_groups
 from agogic.live.reports import PlayedNote
 from agogic.mqtt.client import Daemon
 from agogic.settings.values import declared, spell
 
 _NOTE_NAMES = ("C", "C#", "D", "D#", "E", "F", "F#", "G", "G#", "A", "A#", "B")
-_SETTINGS_WIDTH = 36
-_LINES_AROUND_NOTES = 6  # two of heading, one of footer, the panel's borders and the table's heading
+_SETTINGS_WIDTH = 37
+_LINES_AROUND_SETTINGS = 5  # two of heading, one of footer and the panel's borders
+_LINES_AROUND_NOTES = _LINES_AROUND_SETTINGS + 1  # and the table's heading
 _FIGURES_WIDTH = 31  # the columns and borders beside the velocity bars
 
 
@@ -27,7 +29,9 @@ class View:
         width, height = options.size
         body = Layout()
         body.split_row(
-            Layout(Panel(self._settings(), title="Settings"), size=_SETTINGS_WIDTH),
+            Layout(
+                Panel(self._settings(height - _LINES_AROUND_SETTINGS), title="Settings"), size=_SETTINGS_WIDTH
+            ),
             Layout(Panel(self._notes(width - _SETTINGS_WIDTH, height - _LINES_AROUND_NOTES), title="Notes")),
         )
         screen = Layout()
@@ -58,13 +62,25 @@ class View:
         footer = Text("Ctrl-C leaves", "dim", no_wrap=True, overflow="ellipsis")
         return footer.append(f"  last refused: {refusal}", "not dim red") if refusal else footer
 
-    def _settings(self) -> Table:
+    def _settings(self, room: int) -> Table:
+        """Where the terminal is short, settings that have their defaults give way, from the last."""
+        state = self._daemon.state
+        rows = {
+            name: spell(state[name]) for name, it in declared().items() if it.about.live and name in state
+        }
+        channel_rows = [
+            row
+            for heading, values in channel_groups(state).items()
+            for row in [(heading, ""), *((f"  {name}", text) for name, text in values.items())]
+        ]
+        usual = [name for name, text in rows.items() if text == spell(declared()[name].default)]
+        while usual and len(rows) + len(channel_rows) > room:
+            del rows[usual.pop()]
         table = Table.grid(padding=(0, 1))
-        table.add_column(style="dim", no_wrap=True, min_width=19)
-        table.add_column(no_wrap=True, max_width=12)
-        for name, setting in declared().items():
-            if setting.about.live and name in self._daemon.state:
-                table.add_row(name, Text(spell(self._daemon.state[name])))
+        table.add_column(style="dim", no_wrap=True, width=19)
+        table.add_column(no_wrap=True, max_width=13)
+        for name, text in (*rows.items(), *channel_rows):
+            table.add_row(Text(name), Text(text))
         return table
 
     def _notes(self, width: int, rows: int) -> Table | Text:

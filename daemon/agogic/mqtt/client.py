@@ -15,8 +15,10 @@ from agogic.live.reports import PlayedNote
 from agogic.mqtt import topics
 from agogic.mqtt.connection import explain, new_client, until_lost
 from agogic.mqtt.remote import DEFAULT_NAME, EVERY_DAEMON, Broker
+from agogic.mqtt.state import own_value
 from agogic.mqtt.topics import split_topic, topic
-from agogic.settings.values import Setting, as_json
+from agogic.settings.targets import Target
+from agogic.settings.values import as_json
 
 _SLOW_BROKER_S = 0.5
 _KEPT_NOTES = 200
@@ -75,24 +77,24 @@ class Daemons:
             raise AgogicError(f"no daemon named {name!r} is online; {suggest(name, online)}")
         return [name]
 
-    async def set(self, names: list[str], setting: Setting, text: str, timeout_s: float) -> None:
+    async def set(self, names: list[str], target: Target, text: str, timeout_s: float) -> None:
         """Returns once each daemon reports the value. The daemons judge it; a refusal raises InputError."""
         accepted: list[object] = []
         with suppress(InputError):
-            accepted.append(as_json(setting.parse(text)))
+            accepted.append(as_json(target.parse(text)))
         waiting, refusals = set(names), {}
 
         def on_news(name: str, leaf: str) -> None:
             daemon = self.by_name[name]
-            if name in waiting and leaf == topics.ERROR and daemon.refusal.get("setting") == setting.name:
+            if name in waiting and leaf == topics.ERROR and daemon.refusal.get("setting") == str(target):
                 refusals[name] = daemon.refusal.get("error")
                 waiting.remove(name)
-            elif leaf == topics.STATE and daemon.state.get(setting.name) in accepted:
+            elif leaf == topics.STATE and own_value(daemon.state, target) in accepted:
                 waiting.discard(name)
 
         self._on_news = on_news
         for name in names:
-            await self._client.publish(topic(name, topics.SET, setting.name), text.encode(errors="replace"))
+            await self._client.publish(topic(name, topics.SET, str(target)), text.encode(errors="replace"))
         try:
             await self._until(lambda: not waiting, timeout_s)
         except TimeoutError:

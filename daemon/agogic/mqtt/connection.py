@@ -12,6 +12,8 @@ from agogic.mqtt.remote import PASSWORD_VARIABLE, Broker
 
 _ANSWER_TIMEOUT_S = 5
 _KEEPALIVE_S = 15  # the broker sends the will after one and a half of these
+_KEPT_PACKET_BYTES = 2**20  # many times the longest `state` or `notes`
+_PIECE_BYTES = 2**13  # paho reads a hundred before it lets the loop run
 _BAD_CREDENTIALS = (134, 135)  # paho reports MQTT 5's reason codes for every protocol version
 
 # aiomqtt and paho log every failed attempt; the same errors reach us as exceptions, to be told once.
@@ -28,7 +30,7 @@ def new_client(
         def put_nowait(self, item: aiomqtt.Message) -> None:
             on_message(item)
 
-    return aiomqtt.Client(
+    client = aiomqtt.Client(
         broker.host,
         broker.port,
         username=broker.username,
@@ -41,6 +43,24 @@ def new_client(
         socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         logger=_SILENT,
     )
+    _cut_long_packets(client)
+    return client
+
+
+def _cut_long_packets(client: aiomqtt.Client) -> None:
+    """Keeps only the start of a huge message, which is enough to refuse it by.
+
+    MQTT 3.1.1 cannot tell a broker of a limit, and paho has none: it would gather up to 256 MB and copy
+    them, holding up the notes. It counts what it has read apart from what it keeps, so it stays in step.
+    """
+    paho = client._client
+    receive = paho._sock_recv
+
+    def receive_a_piece(bufsize: int) -> bytes:
+        del paho._in_packet["packet"][_KEPT_PACKET_BYTES:]
+        return receive(min(bufsize, _PIECE_BYTES))
+
+    paho._sock_recv = receive_a_piece  # type: ignore[method-assign]
 
 
 async def until_lost(client: aiomqtt.Client) -> None:

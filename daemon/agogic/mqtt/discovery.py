@@ -6,9 +6,11 @@ from typing import Any
 
 from agogic.live.changes import NAMED
 from agogic.mqtt import topics
+from agogic.mqtt.state import State, state_of
 from agogic.mqtt.topics import topic
-from agogic.settings.declarations import Settings
-from agogic.settings.values import UNSET, Setting, declared
+from agogic.settings.declarations import ChannelSettings, Settings
+from agogic.settings.targets import Target, channel_numbers
+from agogic.settings.values import UNSET, declared
 
 Config = dict[str, Any]
 
@@ -34,37 +36,49 @@ def discovery_messages(prefix: str, name: str, settings: Settings) -> Iterator[t
 
 
 def _entities(name: str, settings: Settings) -> Iterator[tuple[str, str, Config]]:
-    for setting in declared().values():
-        if setting.about.live:
-            component, config = _control(setting, settings)
-            common = {
-                "command_topic": topic(name, topics.SET, setting.name),
-                "state_topic": topic(name, topics.STATE),
-                "value_template": _template(setting.name),
-            }
-            yield component, setting.name, common | config
+    state = state_of(settings)
+    for target in _targets():
+        component, config = _control(target, state)
+        common = {
+            "command_topic": topic(name, topics.SET, str(target)),
+            "state_topic": topic(name, topics.STATE),
+        }
+        # Most people use few channels, so theirs wait to be switched on.
+        hidden = {} if target.channel is None else {"enabled_by_default": False}
+        yield component, str(target).replace("/", "_"), common | hidden | config
     yield "button", topics.PANIC, {"command_topic": topic(name, topics.PANIC)}
     for key, config in _SENSORS.items():
-        common = {"state_topic": topic(name, topics.METRICS), "value_template": _template(key)}
+        common = {"state_topic": topic(name, topics.METRICS), **_shown(f"value_json.{key}")}
         yield "sensor", key, common | config | {"entity_category": "diagnostic"}
 
 
-def _control(setting: Setting, settings: Settings) -> tuple[str, Config]:
+def _targets() -> Iterator[Target]:
+    yield from (Target(name) for name, setting in declared().items() if setting.about.live)
+    names = ["instrument", *(name for name, it in declared(ChannelSettings).items() if it.about.knob)]
+    yield from (Target(name, number) for number in channel_numbers("all") for name in names)
+
+
+def _control(target: Target, state: State) -> tuple[str, Config]:
+    setting, value = target.setting, f"value_json.{target.name}"
+    if target.channel is not None:
+        own = f"value_json.channels.get('{target.channel}', {{}}).get('{target.name}')"
+        value = f"{value} if {own} is none else {own}"
     if setting.name in NAMED:
         # A state that is not among the options is an error there, and a flag may have given a path.
-        return "select", {"options": sorted({*NAMED[setting.name](), getattr(settings, setting.name)})}
+        return "select", _shown(value) | {"options": sorted({*NAMED[setting.name](), state[setting.name]})}
     if setting.choices:
-        return "select", {"options": list(setting.choices)}
+        return "select", _shown(value) | {"options": list(setting.choices)}
     if setting.kind is bool:
-        return "switch", {"value_template": f"{{{{ 'ON' if value_json.{setting.name} else 'OFF' }}}}"}
+        return "switch", _shown(f"'ON' if {value} else 'OFF'")
+    if setting.is_list:
+        return "text", _shown(f"{value} | join(',') or '{UNSET}'")
     if setting.optional:  # a number's field could not say "none"
-        value = f"value_json.{setting.name}"
-        return "text", {"value_template": f"{{{{ '{UNSET}' if {value} is none else {value} }}}}"}
-    bounds = {"min": setting.about.low, "max": setting.about.high}
+        return "text", _shown(f"'{UNSET}' if {value} is none else {value}")
+    number = _shown(value) | {"min": setting.about.low, "max": setting.about.high}
     if setting.name.endswith("_ms"):
-        return "number", bounds | {"step": 1, "mode": "box", "unit_of_measurement": "ms"}
-    return "number", bounds | {"step": 0.01, "mode": "slider"}
+        return "number", number | {"step": 1, "mode": "box", "unit_of_measurement": "ms"}
+    return "number", number | {"step": 0.01, "mode": "slider"}
 
 
-def _template(key: str) -> str:
-    return f"{{{{ value_json.{key} }}}}"
+def _shown(expression: str) -> Config:
+    return {"value_template": f"{{{{ {expression} }}}}"}

@@ -7,6 +7,13 @@ import threading
 READY = "ready"
 _STOP_TIMEOUT_S = 2
 
+# Ctrl-C reaches a terminal's whole process group, and on Windows all who share a console. The broker must
+# outlast it, to pass on the daemon's `offline`.
+if sys.platform == "win32":
+    _OWN_CONSOLE = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+else:
+    _OWN_CONSOLE = 0
+
 
 class EmbeddedBroker:
     """`start` and `stop` block, so call them in a thread."""
@@ -30,7 +37,8 @@ class EmbeddedBroker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 text=True,
-                start_new_session=True,  # Ctrl-C must not end it before the daemon has said `offline`
+                start_new_session=True,
+                creationflags=_OWN_CONSOLE,
             )
             assert self._process.stdout
             answer = self._process.stdout.readline().strip()

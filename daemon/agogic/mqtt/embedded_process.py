@@ -18,11 +18,23 @@ _LAST_WORDS_S = 0.1  # time to pass on the daemon's `offline` or will
 _DRAIN_STEP_S = 0.001
 _SIGTERM_GRACE_S = 2
 _NICENESS = 5
+_LARGEST_MESSAGE_BYTES = 2**21  # amqtt has no limit, and holds several copies of each
 
 
-class _YieldingReader(StreamReaderAdapter):  # type: ignore[misc, unused-ignore]
+class _Reader(StreamReaderAdapter):  # type: ignore[misc, unused-ignore]
+    """Disconnects a client that announces too long a message, as mosquitto's `max_packet_size` does."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        super().__init__(reader)
+        self._transport = writer.transport
+        self._refused = False
+
     async def read(self, n: int = -1) -> bytes:
         await asyncio.sleep(0)  # each packet is queued by a task, which the stream's end would cancel
+        if self._refused or n > _LARGEST_MESSAGE_BYTES:
+            self._refused = True  # what is already buffered must not be taken for packets
+            self._transport.abort()
+            raise asyncio.IncompleteReadError(b"", n)
         return bytes(await super().read(n))
 
 
@@ -34,7 +46,7 @@ class _Broker(Broker):  # type: ignore[misc, unused-ignore]
     """
 
     async def stream_connected(self, reader: Any, writer: Any, listener_name: str) -> None:
-        await self.external_connected(_YieldingReader(reader), StreamWriterAdapter(writer), listener_name)
+        await self.external_connected(_Reader(reader, writer), StreamWriterAdapter(writer), listener_name)
 
     async def _client_message_loop(self, client_session: Any, handler: Any) -> None:
         disconnected = handler.wait_disconnect
@@ -72,6 +84,7 @@ async def _serve(port: int) -> None:
 
 if __name__ == "__main__":
     logging.disable()  # amqtt logs each client that comes and goes
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # it ends when its daemon does, and no sooner
     if sys.platform != "win32":
         os.nice(_NICENESS)
         # systemd signals the whole service at once, and the daemon has yet to say `offline`.

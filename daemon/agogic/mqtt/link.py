@@ -12,6 +12,7 @@ from typing import Any
 
 import aiomqtt
 
+from agogic.errors import quote
 from agogic.live.changes import Client
 from agogic.live.reports import Subscription
 from agogic.live.steering import Steerable
@@ -20,8 +21,8 @@ from agogic.mqtt.connection import explain, honour_cancellation, new_client, nob
 from agogic.mqtt.discovery import discovery_messages
 from agogic.mqtt.embedded import EmbeddedBroker
 from agogic.mqtt.remote import EVERY_DAEMON, Broker, Remote
+from agogic.mqtt.state import state_of, without_folders
 from agogic.mqtt.topics import split_topic, topic
-from agogic.settings.values import as_json, declared
 
 _FIRST_RETRY_S, _SLOWEST_RETRY_S = 0.25, 8.0
 _STATE_GAP_S = 0.005  # a flood of changes is reported at this pace, ending on its last value
@@ -146,14 +147,15 @@ class MqttLink:
             self._announce()
 
     def _request(self, setting: str, message: aiomqtt.Message) -> None:
-        if setting in declared() and (size := len(message.payload)) > _LARGEST_PAYLOAD_BYTES:
-            self._refuse(setting, f"{setting} takes at most {_LARGEST_PAYLOAD_BYTES} bytes, not {size}")
+        if len(message.payload) > _LARGEST_PAYLOAD_BYTES:
+            self._refuse(setting, f"{quote(setting)} takes at most {_LARGEST_PAYLOAD_BYTES} bytes")
         else:
             text = message.payload.decode("utf-8-sig", errors="replace")
             self._engine.changes.request(self._asker, setting, text, initial=message.retain)
 
     def _refuse(self, setting: str, reason: str) -> None:
-        answer = {"setting": setting[:_LONGEST_SETTING_NAME], "error": reason}
+        told = without_folders(reason, self._engine.settings)
+        answer = {"setting": setting[:_LONGEST_SETTING_NAME], "error": told}
         self._send(topic(self._name, topics.ERROR), json.dumps(answer))
         if time.monotonic() - self._refusal_logged_s > _REFUSAL_LOG_GAP_S:
             self._refusal_logged_s = time.monotonic()
@@ -192,7 +194,7 @@ class MqttLink:
 
     async def _publish_state(self, client: aiomqtt.Client) -> None:
         self._news.settings_changed.clear()
-        await self._publish(client, topics.STATE, as_json(self._engine.settings), retain=True)
+        await self._publish(client, topics.STATE, state_of(self._engine.settings), retain=True)
 
     async def _publish(self, client: aiomqtt.Client, leaf: str, value: Any, *, retain: bool = False) -> None:
         await client.publish(topic(self._name, leaf), json.dumps(value), retain=retain)

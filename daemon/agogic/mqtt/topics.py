@@ -2,7 +2,7 @@
 
 ROOT = "agogic"
 
-SET = "set"  # followed by /<setting>
+SET = "set"  # followed by /<setting> or /channel/<n>/<setting>
 PANIC = "panic"
 STATE = "state"
 STATUS = "status"

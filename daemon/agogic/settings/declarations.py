@@ -161,14 +161,15 @@ class Settings:
 
     def channel(self, number: int) -> ChannelSettings:
         """The settings of channel `number`, counted from 1, with what it inherits filled in."""
-        if number not in self._filled:
+        key = number if number in self.channels else None  # the others are all alike
+        if key not in self._filled:
             own = self.channels.get(number, _DEFAULT_CHANNEL)
             inherited = {name: getattr(self, name) for name in INHERITED if getattr(own, name) is None}
-            self._filled[number] = replace(own, **inherited)
-        return self._filled[number]
+            self._filled[key] = replace(own, **inherited)
+        return self._filled[key]
 
     @cached_property
-    def _filled(self) -> dict[int, ChannelSettings]:
+    def _filled(self) -> dict[int | None, ChannelSettings]:
         """`channel` is asked on the playing path."""
         return {}
 

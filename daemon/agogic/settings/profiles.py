@@ -13,7 +13,8 @@ from typing import Any
 from agogic.errors import InputError, located, quote, suggest
 from agogic.settings.declarations import ChannelSettings, Settings
 from agogic.settings.tables import check_settings
-from agogic.settings.values import UNSET, declared
+from agogic.settings.targets import assign, by_target
+from agogic.settings.values import declared
 from agogic.system.folders import find_folder, list_named
 from agogic.system.validation import check, check_key
 
@@ -32,10 +33,9 @@ class Profile:
 
 def resolve_settings(flags: Mapping[str, object]) -> Settings:
     """Flags over their profile over the defaults."""
-    paths_as_text = {name: os.fspath(it) if isinstance(it, os.PathLike) else it for name, it in flags.items()}
-    given = check_settings(paths_as_text)
+    given = check_settings(flags)
     profile = load_profile(given.get("profile", Settings.profile))
-    return Settings(**{**profile.values, **given})
+    return assign(Settings(), by_target(profile.values) | by_target(given))
 
 
 def load_profile(name_or_file: str) -> Profile:
@@ -56,7 +56,9 @@ def load_profile(name_or_file: str) -> Profile:
         for key in (key for key in table if key not in declared(ChannelSettings)):
             check_key(key, [*declared(), "format", "description"], "setting")
         _find_folders(table, path.parent)
-        return Profile(path, description, check_settings(table))
+        values = check_settings(table)
+        assign(Settings(), by_target(values))  # refuses what is sound alone but not together
+        return Profile(path, description, values)
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -82,7 +84,11 @@ def _read_toml(path: Path) -> dict[str, Any]:
 def _find_folders(table: dict[str, Any], folder: Path, key: str = "") -> None:
     """Checks that each `model` is there. A path counts from the profile, wherever agogic was started."""
     model = table.get("model")
-    if isinstance(model, str) and model.isprintable() and not (key and model == UNSET):
+    if (
+        isinstance(model, str)
+        and model.isprintable()
+        and not (key and declared(ChannelSettings)["model"].unsets(model))
+    ):
         if "/" in model or os.sep in model:
             table["model"] = str(folder.absolute() / os.path.expanduser(model))
         with located(f"{key}model"):

@@ -1,16 +1,17 @@
 """Checks whole tables of settings: a profile's top level, its channels and its controllers."""
 
-import re
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from agogic.errors import InputError, located, quote, suggest
+from agogic.errors import InputError, located
+from agogic.settings.controllers import driven_by
 from agogic.settings.declarations import ChannelSettings, Settings
+from agogic.settings.targets import assign, by_target, channel_numbers
 from agogic.settings.values import Setting, declared, find_setting
 from agogic.system.validation import check
 
-_MPE_MANAGER_CHANNELS = (1, 16)
 _ADVICE_IF_MISPLACED = {
     ChannelSettings: "is a channel's setting; put it under [channels.1] or [channels.all]",
     Settings: "holds for all channels; move it above the first [table]",
@@ -18,15 +19,25 @@ _ADVICE_IF_MISPLACED = {
 
 
 def check_settings(table: Mapping[str, object], owner: type = Settings) -> dict[str, Any]:
-    """The same table, with each value as `owner` holds it."""
+    """The same table, with each value as `owner` holds it. `channels` becomes such a table for each."""
     checked = {}
-    for name, value in table.items():
+    for name, given in table.items():
+        value = os.fspath(given) if isinstance(given, os.PathLike) else given
         for other, advice in _ADVICE_IF_MISPLACED.items():
             if name in declared(other) and name not in declared(owner):
                 raise InputError(f"{name} {advice}")
         setting = find_setting(name, owner)
         checked[name] = setting.check(value) if setting.is_plain else _TABLE_CHECKS[name](setting, value)
     return checked
+
+
+def reconfigure(settings: Settings, table: Mapping[str, object]) -> Settings:
+    """`settings` with a table of changes for a stream that is playing. A channel keeps what is not named."""
+    changes = by_target(check_settings(table))
+    for target in changes:
+        if target.name in ("latency_ms", "profile") or not target.setting.about.live:
+            raise InputError(f"{target.name} cannot change in a stream; make a new Stream")
+    return assign(settings, changes)
 
 
 def _table(name: str, value: object, example: str) -> Any:
@@ -38,11 +49,11 @@ def _number(setting: Setting, role: str, value: object) -> Any:
     return replace(setting, name=role, kind=int).parse(str(value))
 
 
-def _channels(setting: Setting, value: object) -> dict[int, ChannelSettings]:
+def _channels(setting: Setting, value: object) -> dict[int, dict[str, Any]]:
     layers = []
     for key, given in _table(setting.name, value, "[channels.1]").items():
         with located(f"channels.{key}" if str(key).isprintable() else "channels"):
-            span = _channel_span(setting, str(key))
+            span = channel_numbers(str(key))
             table = vars(given) if isinstance(given, ChannelSettings) else given
             values = check_settings(_table("a channel", table, '{ role = "fixed" }'), ChannelSettings)
             layers.append((span, values))
@@ -50,22 +61,7 @@ def _channels(setting: Setting, value: object) -> dict[int, ChannelSettings]:
     for span, values in sorted(layers, key=lambda layer: -len(layer[0])):  # the narrower span wins
         for number in span:
             merged.setdefault(number, {}).update(values)
-    channels = {number: ChannelSettings(**merged[number]) for number in sorted(merged)}
-    for number, channel in channels.items():
-        with located(f"channels.{number}"):
-            if channel.velocity_floor > channel.velocity_ceiling:
-                raise InputError("velocity_floor is above velocity_ceiling; lower it")
-            if channel.mpe_members and number not in _MPE_MANAGER_CHANNELS:
-                raise InputError("mpe_members belongs on channel 1 or 16, where an MPE zone starts")
-    return channels
-
-
-def _channel_span(setting: Setting, key: str) -> range:
-    match = re.fullmatch(r"([0-9]+)(?:-([0-9]+))?", "1-16" if key == "all" else key)
-    if not match:
-        raise InputError("name a channel (1), a range of them (2-9) or all")
-    first, last = sorted(_number(setting, "a channel", end) for end in (match[1], match[2] or match[1]))
-    return range(first, last + 1)
+    return merged
 
 
 def _key_switches(setting: Setting, value: object) -> tuple[tuple[int, int], ...]:
@@ -80,16 +76,14 @@ def _drum_map(setting: Setting, value: object) -> dict[int, int]:
 
 
 def _controllers(setting: Setting, value: object) -> dict[int, str]:
-    knobs = [name for name, other in declared().items() if other.about.knob]
     mapped = {}
     for key, name in _table(setting.name, value, '{ 20 = "temperature" }').items():
         if key in declared():
             raise InputError(f'controllers: write the number first, as in 20 = "{key}"')
         number = _number(setting, "a number in controllers", key)
-        if name not in knobs:
-            hint = suggest(str(name), knobs)
-            raise InputError(f"controllers.{number}: a controller cannot drive {quote(name)}; {hint}")
-        mapped[number] = name
+        with located(f"controllers.{number}"):
+            mapped[number] = check("a setting", name, str, 'text such as "legato" or "2:legato"')
+            driven_by(name)
     return mapped
 
 

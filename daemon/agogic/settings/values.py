@@ -81,7 +81,7 @@ class Setting:
     def check(self, value: Any) -> Any:
         """`value` in this plain setting's own type."""
         if self.unsets(value):
-            return self.default if self.of_channel else None
+            return self.default
         if self.is_list:
             return _LISTS[self.kind][1](value)
         if self.name == "instrument" and isinstance(value, str):
@@ -98,9 +98,9 @@ class Setting:
         word = value.strip().lower() if isinstance(value, str) else None
         if word == UNSET and self.is_list:  # no swells at all
             return False
-        if value is None or word in (UNSET, "null"):
-            return self.optional or self.of_channel
-        return self.of_channel and word == INHERIT
+        if self.of_channel and (value is None or word == INHERIT):
+            return True
+        return (self.optional or self.default is None) and (value is None or word in (UNSET, "null"))
 
 
 @cache

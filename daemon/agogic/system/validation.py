@@ -24,7 +24,8 @@ def between(low: float, high: float, noun: str = "a number") -> Any:
 def expected(kind: Any) -> str:
     """What a value of `kind` is, to follow "must be"."""
     if get_origin(kind) is Literal:
-        return " or ".join(get_args(kind))
+        *others, last = get_args(kind)
+        return f"{', '.join(others)} or {last}" if others else str(last)
     return (
         get_args(kind)[1].description if get_origin(kind) is Annotated else _TYPE_NAMES.get(kind, str(kind))
     )
