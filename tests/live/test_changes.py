@@ -193,6 +193,19 @@ def test_a_subscriber_that_lags_keeps_the_latest_notes_and_one_that_left_gets_no
     steer(script)
 
 
+def test_a_client_can_wait_for_the_loads_and_give_up_waiting(steer):
+    async def script(service):
+        await service.changes.loaded()
+        service.request("model=a", "channel/2/model=b")
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(service.changes.loaded(), 0.01)
+        service.may_finish.set()
+        await service.changes.loaded()
+        assert (service.settings.model, service.settings.channel(2).model) == ("a", "b")
+
+    steer(script)
+
+
 def test_closing_abandons_a_load(steer):
     async def script(service):
         closed = HeldLoads(service.settings)

@@ -2,6 +2,7 @@ import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -80,6 +81,17 @@ def test_ctrl_c_does_not_end_it(port):
     with Observer(port, "alive") as watching:
         watching.publish("alive")
         watching.wait_for("alive")
+
+
+def test_several_who_start_it_together_get_one_process():
+    broker = EmbeddedBroker(port := free_port())
+    try:
+        with ThreadPoolExecutor() as pool:
+            starts = [pool.submit(broker.start) for _ in range(4)]
+        assert [start.result() for start in starts] == [None] * 4
+        assert [it.cmdline()[-1:] for it in psutil.Process().children()].count([str(port)]) == 1
+    finally:
+        broker.stop()
 
 
 def test_a_port_that_is_taken_is_reported():

@@ -70,6 +70,11 @@ class Changes:
                     spared.add(target)
             self._requested.add(target)
 
+    async def loaded(self) -> None:
+        """Returns once no load is waiting or under way. To cancel this leaves the loads alone."""
+        while self._loading and not self._loading.done():
+            await asyncio.wait([self._loading])
+
     def close(self) -> None:
         """Abandons the loads that have not landed."""
         if self._loading:

@@ -25,13 +25,17 @@ class EmbeddedBroker:
 
     @property
     def running(self) -> bool:
-        return self._process is not None and self._process.poll() is None
+        process = self._process  # another thread may be stopping it
+        return process is not None and process.poll() is None
 
     def start(self) -> str | None:
-        """Returns once it listens, or else with the reason why it does not."""
-        self.stop()
+        """Returns once it listens, at once if it already does, or else with the reason why it does not."""
         with self._lock:
-            self._process = subprocess.Popen(
+            if self.running:
+                return None
+            ended, self._process = self._process, None
+            _end(ended)
+            process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "agogic.mqtt.embedded_process", str(self._port)],
                 # It ends when this pipe closes, which even SIGKILL to the daemon brings about.
                 stdin=subprocess.PIPE,
@@ -40,20 +44,25 @@ class EmbeddedBroker:
                 start_new_session=True,
                 creationflags=_OWN_CONSOLE,
             )
-            assert self._process.stdout
-            answer = self._process.stdout.readline().strip()
-        if answer == READY:
-            return None
-        self.stop()
-        return answer or "its process ended"
+            assert process.stdout
+            answer = process.stdout.readline().strip()
+            if answer == READY:
+                self._process = process
+                return None
+            _end(process)
+            return answer or "its process ended"
 
     def stop(self) -> None:
         with self._lock:
             process, self._process = self._process, None
-            if process is None:
-                return
-            try:
-                process.communicate(timeout=_STOP_TIMEOUT_S)
-            except subprocess.TimeoutExpired:
-                process.kill()
-                process.communicate()
+            _end(process)
+
+
+def _end(process: subprocess.Popen[str] | None) -> None:
+    if process is None:
+        return
+    try:
+        process.communicate(timeout=_STOP_TIMEOUT_S)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.communicate()

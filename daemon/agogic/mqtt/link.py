@@ -40,13 +40,17 @@ log = logging.getLogger(__name__)
 class MqttLink:
     _news: Subscription  # held while it runs
 
-    def __init__(self, engine: Steerable, remote: Remote, broker: Broker) -> None:
+    def __init__(
+        self, engine: Steerable, remote: Remote, broker: Broker, embedded: EmbeddedBroker | None = None
+    ) -> None:
+        """Links may share one `embedded`. Each starts it when nobody listens, and its owner stops it."""
         self.tried = asyncio.Event()  # set once the first attempt has succeeded or failed
         self._engine = engine
         self._name = remote.name
         self._discovery_prefix = remote.discovery_prefix
         self._broker = broker
-        self._embedded = EmbeddedBroker(broker.port)
+        self._embedded = embedded or EmbeddedBroker(broker.port)
+        self._owns_embedded = embedded is None
         self._asker = Client("MQTT", self._refuse)
         self._unsent: deque[tuple[str, str, bool]] = deque(maxlen=_MOST_UNSENT)  # topic, payload, retain
         self._has_unsent = asyncio.Event()
@@ -59,12 +63,14 @@ class MqttLink:
             with self._engine.subscribe() as self._news:
                 await self._keep_connected()
         finally:
-            await asyncio.to_thread(self._embedded.stop)
+            if self._owns_embedded:
+                await asyncio.to_thread(self._embedded.stop)
 
     async def _keep_connected(self) -> None:
         retry_s, told = _FIRST_RETRY_S, False
         while True:
             self._online_since_s = math.inf
+            was_running = self._embedded.running  # another link may start it during this attempt
             try:
                 await self._session()
             except aiomqtt.MqttError as error:
@@ -75,7 +81,7 @@ class MqttLink:
                     problem, told = f"lost the broker at {self._broker}", False
                     # A broker that drops us straight away is backed off from, like one that is absent.
                     retry_s = _FIRST_RETRY_S if online_s > retry_s else retry_s
-                elif self._broker.embedded and nobody_listens(error) and not self._embedded.running:
+                elif self._broker.embedded and nobody_listens(error) and not was_running:
                     failure = await asyncio.to_thread(self._embedded.start)
                     if failure is None:
                         continue
