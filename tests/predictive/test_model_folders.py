@@ -8,7 +8,7 @@ from safetensors.numpy import load_file, save_file
 from agogic.errors import InputError
 from agogic.predictive.catalog import find_model, list_models, load_model
 from agogic.predictive.model import write_model
-from agogic.training import card
+from agogic.training.output import ModelFolder
 from support.commands import agogic
 from support.describing import describe, random_score
 
@@ -128,6 +128,13 @@ def test_damaged_or_mismatched_weights_are_refused(folder, damage):
     assert refusal(folder, "weights.safetensors").endswith("train or copy the model again")
 
 
+@pytest.mark.parametrize(("kind", "size"), [("F8_E4M3", 1), ("F8_E5M2", 1), ("BF16", 2), ("I8", 1)])
+def test_weights_in_a_kind_of_number_that_cannot_be_read_are_refused_by_it(folder, kind, size):
+    header = json.dumps({"mean": {"dtype": kind, "shape": [4], "data_offsets": [0, 4 * size]}}).encode()
+    (folder / "weights.safetensors").write_bytes(len(header).to_bytes(8, "little") + header + bytes(4 * size))
+    assert f"mean holds {kind} numbers" in refusal(folder, "weights.safetensors")
+
+
 def test_a_model_from_before_some_functions_existed_still_plays_the_same(folder):
     tensors, kept = load_file(folder / "weights.safetensors"), slice(None, None, -2)
     whole = np.zeros_like(tensors["first.weight"])
@@ -179,7 +186,8 @@ def test_a_mistyped_name_gets_the_nearest(folder):
 def test_the_advice_for_a_folder_named_like_a_known_model_reaches_that_folder(folder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     new = shutil.copytree(folder, tmp_path / "pop")
-    assert find_model(card.how_to_play(new.relative_to(tmp_path)).split()[-1]).resolve() == new.resolve()
+    advice = ModelFolder(new.relative_to(tmp_path), "", overwrite=True).how_to_play()
+    assert find_model(advice.split()[-1]).resolve() == new.resolve()
 
 
 def test_models_lists_each_with_its_data_credit_licence_and_figures(folder):
@@ -203,7 +211,7 @@ def test_text_from_a_model_stays_text(folder, tmp_path):
     assert all(line.isprintable() and not line.startswith("#") for line in lines)
 
     model = load_model("mine")
-    card.publish(model, tmp_path / "copy")
+    ModelFolder(tmp_path / "copy", "", overwrite=False).publish(model)
     assert load_model(str(tmp_path / "copy")).manifest.about.credit == words
     lines = (tmp_path / "copy" / "README.md").read_text(encoding="utf-8").split("\n")
     assert all(map(str.isprintable, lines))

@@ -63,6 +63,22 @@ def write_groove(folder, takes=6):
     return folder
 
 
+def write_solos(folder, seeds):
+    """As the Weimar Jazz Database has them: eighths that are louder the higher they are."""
+    folder.mkdir(parents=True)
+    for seed in seeds:
+        pitches = np.random.default_rng(seed).integers(55, 80, 96).tolist()
+        notes = [Note(step / 4, step / 4 + 0.2, pitch, pitch + 20) for step, pitch in enumerate(pitches)]
+        write_take(folder / f"{seed}.mid", notes)
+        rows = [
+            f"{step // 8},{step // 2 % 4 + 1},{step % 2 + 1},2,4,0.5,{step / 4},0.2,{pitch}"
+            for step, pitch in enumerate(pitches)
+        ]
+        header = "bar,beat,tatum,division,period,beatdur,onset,duration,pitch"
+        (folder / f"{seed}.csv").write_text("\n".join([header, *rows]))
+    return folder
+
+
 def write_match(path, score, notes, old=False, meter=(4, 4)):
     """Version 5.0 if `old`, else 1.0.0. A note of None was left out. The pedal is down in every other bar."""
     top, bottom = meter

@@ -3,6 +3,7 @@
 import numpy as np
 
 from agogic.basis.score import NO_PLACE, Score
+from agogic.midi.marks import Marks
 from agogic.midi.metre import COMMON_TIME, place_in_bar
 
 
@@ -17,9 +18,24 @@ def random_score(seed, chords=120, quarter_s=0.5, steps=(0.25, 0.5, 1 / 3, 1.0))
     return np.array(rows)
 
 
-def contexts(onsets_s, look_ahead_s=0.42, meter=COMMON_TIME, quarter_s=0.5):
+def marked(notes, seed=0):
+    """With random velocities and marks, a fifth of the marks unknown."""
+    rng = np.random.default_rng(seed)
+    marks = rng.integers(0, 2, (len(notes), len(Marks._fields))) * rng.choice(
+        (1, 1, 1, 1, np.nan), (len(notes), 1)
+    )
+    for name in ("dynamic", "hairpin", "tempo_change"):
+        marks[:, Marks._fields.index(name)] *= rng.choice((-1, 1), len(notes))
+    return np.column_stack([notes, rng.integers(30, 110, len(notes)), marks])
+
+
+def contexts(onsets_s, look_ahead_s=0.42, meter=COMMON_TIME, quarter_s=0.5, last_s=np.nan):
+    """With `last_s`, the piece's last onset, its outline is known."""
     places = (place_in_bar(onset_s / quarter_s, meter) if meter else NO_PLACE for onset_s in onsets_s)
-    return [(onset_s + look_ahead_s, *place) for onset_s, place in zip(onsets_s, places, strict=True)]
+    return [
+        (onset_s + look_ahead_s, *place, *np.maximum([last_s - onset_s] * 2, 0))
+        for onset_s, place in zip(onsets_s, places, strict=True)
+    ]
 
 
 def describe(basis, notes, **context):

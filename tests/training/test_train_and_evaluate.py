@@ -13,7 +13,7 @@ from agogic.training.corpora.reading import read_corpora
 from agogic.training.dataset.examples import LabelledPiece
 from agogic.training.evaluate.likelihood import score_distribution
 from support.commands import agogic
-from support.corpora import keyboard_notes, write_aligned, write_groove, write_take
+from support.corpora import keyboard_notes, write_aligned, write_groove, write_solos, write_take
 
 torch = pytest.importorskip("torch")
 
@@ -90,6 +90,53 @@ def test_a_groove_folder_gives_a_drums_model_with_its_credit(data, tmp_path):
     assert manifest.about.figures["accent r"] > 0.8
 
 
+def test_solos_give_a_line_model_that_learns_no_timing(tmp_path):
+    agogic("train", write_solos(tmp_path / "solos", range(4)), "-o", tmp_path / "line", "--kind", "linear")
+    manifest = load_model(str(tmp_path / "line")).manifest
+    assert (manifest.instrument, list(manifest.targets)) == ("line", ["velocity"])
+    assert manifest.about.licence == "ODbL 1.0"
+    assert manifest.about.figures["velocity r"] > 0.8
+
+
+def test_training_from_a_model_begins_where_it_ended_and_keeps_its_licence(data, tmp_path):
+    """One epoch is far too short to learn from nothing."""
+    agogic(
+        "train",
+        data / "train",
+        "-o",
+        tmp_path / "base",
+        "--without",
+        "dynamics",
+        "--licence",
+        "CC BY-NC",
+        "--width",
+        16,
+        "--epochs",
+        12,
+    )
+    flags = ("--epochs", 1, "--licence", "MIT", "--validation", data / "validation")
+    agogic("train", data / "train", "-o", tmp_path / "warm", "--from", tmp_path / "base", *flags)
+    agogic("train", data / "train", "-o", tmp_path / "cold", "--width", 16, *flags)
+    base, warm, cold = (load_model(str(tmp_path / name)) for name in ("base", "warm", "cold"))
+    assert (base.reads_written, warm.reads_written) == (False, True)
+    likelihoods = [
+        report(tmp_path / name, data / "validation")["targets"]["velocity"] for name in ("warm", "cold")
+    ]
+    assert likelihoods[0]["log_likelihood"] > likelihoods[1]["log_likelihood"] + 0.3
+    assert (warm.manifest.about.licence, cold.manifest.about.licence) == ("CC BY-NC and MIT", "MIT")
+    assert warm.manifest.about.command.splitlines()[0] == base.manifest.about.command
+    assert "--from base" in warm.manifest.about.command
+
+
+@pytest.mark.parametrize(
+    ("start", "cause"), [("piano-linear", "only with a network"), ("drums", "drums model")]
+)
+def test_training_cannot_begin_with_a_linear_model_or_another_instrument(data, tmp_path, start, cause):
+    with pytest.raises(InputError, match=cause):
+        agogic("train", data / "train", "-o", tmp_path / "new" / "model", "--from", start)
+    assert not (tmp_path / "new").exists()
+
+
 def test_takes_alone_can_be_trained_on(tmp_path):
     takes = [write_take(tmp_path / f"{seed}.mid", keyboard_notes(seed)) for seed in range(4)]
     agogic("train", *takes[1:], "-o", tmp_path / "model", "--kind", "linear", "--without", "harmony")
@@ -105,8 +152,8 @@ def test_validation_data_that_was_trained_on_is_refused(data, tmp_path):
 
 
 def test_a_seed_repeats_exactly_even_across_an_interruption(data, tmp_path, monkeypatch):
-    def train(name, seed):
-        agogic("train", data / "groove", "-o", tmp_path / name, "--seed", seed, *TINY)
+    def train(name, seed, *flags):
+        agogic("train", data / "groove", "-o", tmp_path / name, "--seed", seed, *TINY, *flags)
         return weights(tmp_path / name)
 
     epochs_begun = []
@@ -123,8 +170,13 @@ def test_a_seed_repeats_exactly_even_across_an_interruption(data, tmp_path, monk
     monkeypatch.setattr("agogic.cli.train.track", until_the_third_epoch)
     with pytest.raises(MemoryError):
         train("resumed", 1)
-    assert train("resumed", 1) == whole != other
-    assert epochs_begun == [0, 1, 2, 2]
+    (checkpoint,) = (tmp_path / "resumed").iterdir()
+    saved = checkpoint.read_bytes()
+    assert train("resumed", 2) == other
+    assert checkpoint.read_bytes() == saved  # another run neither uses nor deletes it
+    assert train("resumed", 1, "--overwrite") == whole != other
+    assert epochs_begun == [0, 1, 2, 0, 1, 2, 2]
+    assert not checkpoint.exists()
 
 
 def test_the_table_shows_the_figures_of_the_json(data):

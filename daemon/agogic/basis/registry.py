@@ -10,9 +10,14 @@ from importlib import import_module
 
 from agogic.basis.family import Family
 
-FAMILY_NAMES = ("texture", "voice", "rhythm", "metrical", "context", "repetition", "harmony", "kit")
-KEYBOARD_FAMILIES = FAMILY_NAMES[:-1]
-DRUM_FAMILIES = ("metrical", "kit")
+_MELODIC = ("texture", "voice", "rhythm", "metrical", "context")
+# What a new model of each instrument reads.
+FAMILIES_OF = {
+    "keyboard": (*_MELODIC, "repetition", "harmony", "dynamics"),
+    "line": (*_MELODIC, "dynamics"),
+    "drums": ("metrical", "kit", "dynamics"),
+}
+FAMILY_NAMES = (*FAMILIES_OF["keyboard"], "kit")
 
 
 @cache
@@ -32,6 +37,7 @@ class Basis:
             self.functions += [f"{member.name}.{function}" for function in member.functions]
             self.layout.append((member, slice(start, len(self.functions))))
         self.size = len(self.functions)
+        self.families = tuple(member.name for member, _ in self.layout)
 
     @classmethod
     def covering(cls, functions: Sequence[str]) -> "Basis":

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from agogic.cli.model_options import output_option, overwrite_option
+from agogic.cli.model_options import credit_option, licence_option, output_option, overwrite_option
 from agogic.cli.progress import reporting, track
 
 
@@ -13,22 +13,28 @@ from agogic.cli.progress import reporting, track
 @click.argument("name", metavar="MODEL")
 @click.argument("takes", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @output_option
+@credit_option
+@licence_option
 @overwrite_option
-def command(name: str, takes: tuple[Path, ...], output: Path, overwrite: bool) -> None:
+def command(
+    name: str, takes: tuple[Path, ...], output: Path, credit: str | None, licence: str | None, overwrite: bool
+) -> None:
     """Give a model your touch, from a few minutes of your playing.
 
     TAKES are MIDI files played to a click, match files, or folders of either.
     """
     from agogic.predictive.catalog import find_model, load_model
-    from agogic.training import card, pipeline
+    from agogic.training import pipeline
+    from agogic.training.about import CardText, about_model
     from agogic.training.corpora.reading import read_corpora
+    from agogic.training.output import ModelFolder
 
-    model = load_model(name)
+    model, base = load_model(name), find_model(name).absolute().name
+    words = ["agogic", "adapt", base, *(path.name for path in takes), "-o", output.absolute().name]
+    given = CardText(shlex.join(words), f"{base}, adapted to one player's touch.", credit, licence)
+    folder = ModelFolder(output, (given, [path.absolute() for path in takes]), overwrite)
     with reporting() as report:
         corpus = read_corpora(takes, drums=model.plays_drums, progress=track, warn=report.warn)
-    base = find_model(name).absolute().name
-    words = ["agogic", "adapt", base, *(path.name for path in takes), "-o", output.absolute().name]
-    adapted = pipeline.adapt(model, base, corpus, shlex.join(words))
-    card.claim_folder(output, overwrite)
-    card.publish(adapted, output)
-    report.say(f"Wrote {output}. {card.how_to_play(output)}")
+    pipeline.check_instrument(model, base, corpus)
+    folder.publish(pipeline.adapt(model, corpus, about_model(corpus, given, model.manifest.about)))
+    report.say(f"Wrote {output}. {folder.how_to_play()}")

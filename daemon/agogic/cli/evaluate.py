@@ -49,15 +49,16 @@ def command(
     from agogic.training.evaluate.likelihood import sample_sizes, score_distribution
     from agogic.training.evaluate.playback import Conditions
     from agogic.training.evaluate.scoring import score_model
+    from agogic.training.pipeline import check_instrument
 
     if "model" in flags:
         raise InputError("evaluate takes its model as the first argument; leave out --model")
     settings, offline = resolve_settings({"seed": 0, **flags}), "latency_ms" not in flags
     model = load_model(name)
     with reporting() as notices:
-        pieces = read_corpora(corpora, split, model.plays_drums, track, notices.warn).pieces
-    if model.plays_drums != (pieces[0].source == "drums"):
-        raise InputError(f"{name} is a {model.manifest.instrument} model; give a corpus of that instrument")
+        corpus = read_corpora(corpora, split, model.plays_drums, track, notices.warn)
+    check_instrument(model, name, corpus)
+    pieces = corpus.pieces
     scores = score_model(model, pieces, Conditions(settings, offline, gate, jitter_ms, not no_clock), track)
     budget = OFFLINE_BUDGET if offline else Budget.of_latency(settings.latency_ms / 1000)
     targets = score_distribution(model, pieces, budget.look_ahead_s, settings.predictive == "gaussian", track)

@@ -1,19 +1,16 @@
 """agogic train"""
 
 import shlex
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from agogic.cli.model_options import output_option, overwrite_option
+from agogic.cli.model_options import credit_option, licence_option, output_option, overwrite_option
 from agogic.cli.progress import reporting, track
 from agogic.errors import InputError
 
-_CHECKPOINT = "checkpoint.safetensors"
 _CORPUS = click.Path(exists=True, path_type=Path)
-_CARD_TEXT = ("description", "credit", "licence")
 
 
 @click.command()
@@ -32,43 +29,53 @@ _CARD_TEXT = ("description", "credit", "licence")
     "--width", type=click.IntRange(8, 1024), default=128, show_default=True, help="Units in a layer."
 )
 @click.option("--without", multiple=True, metavar="FAMILY", help="Leave out a family of basis functions.")
+@click.option("--from", "start", metavar="MODEL", help="Begin with this network's weights, kind and width.")
 @click.option(
     "--validation", type=_CORPUS, help="A corpus to measure the card's figures on. It is not trained on."
 )
 @click.option("--description", help="For the model card.")
-@click.option("--credit", help="For the model card, where the data is not a known corpus.")
-@click.option("--licence", help="For the model card, likewise.")
+@credit_option
+@licence_option
 @overwrite_option
 def command(corpora: tuple[Path, ...], output: Path, overwrite: bool, **options: Any) -> None:
-    """Train a model on match files, MIDI takes, Groove or POP909.
+    """Train a model on match files, MIDI takes, Groove, POP909 or Weimar solos.
 
     An interrupted run goes on where it stopped when the same command is given again.
     """
-    from agogic.training import card, pipeline
+    from agogic.predictive.catalog import find_model, load_model
+    from agogic.training import pipeline
+    from agogic.training.about import CardText, about_model
     from agogic.training.corpora.reading import read_corpora
     from agogic.training.fit.harmony import fit_folder
+    from agogic.training.output import ModelFolder
 
-    card.claim_folder(output, overwrite)
+    recipe = pipeline.Recipe(*(options[name] for name in ("kind", "seed", "epochs", "width", "without")))
+    if start := options["start"]:
+        recipe = recipe.starting_from(load_model(start), start)
+        options["start"] = find_model(start).absolute().name
+    line = _command_line(corpora, output, options)
+    folder = ModelFolder(output, (line, [path.absolute() for path in corpora]), overwrite)
     if options["kind"] == "harmony":
-        if len(corpora) > 1:
-            raise InputError("--kind harmony takes one folder of POP909 songs")
-        fit_folder(corpora[0], output)
+        if len(corpora) > 1 or start:
+            raise InputError("--kind harmony takes one folder of POP909 songs, and no --from")
+        folder.publish_harmony(*fit_folder(corpora[0]))
         click.echo(f"Wrote {output}")
         return
     with reporting() as report:
         corpus = read_corpora(corpora, progress=track, warn=report.warn)
+    if recipe.start:
+        pipeline.check_instrument(recipe.start, start, corpus)
     measured, label = corpus, "the training data, which flatters it"
     if validation := options["validation"]:
         measured, label = read_corpora([validation], "validation", progress=track), "the validation data"
         pipeline.check_validation(corpus, measured)
-    recipe = pipeline.Recipe(*(options[name] for name in ("kind", "seed", "epochs", "width", "without")))
-    model = pipeline.train(corpus, recipe, output / _CHECKPOINT, track)
-    model = pipeline.with_figures(model, measured, label, track)
-    given = {name: options[name] for name in _CARD_TEXT if options[name]}
-    about = replace(model.manifest.about, command=_command_line(corpora, output, options), **given)
-    card.publish(pipeline.with_about(model, about), output)
-    (output / _CHECKPOINT).unlink(missing_ok=True)
-    report.say(f"Wrote {output}. {card.how_to_play(output)}")
+    given = CardText(line, *(options[name] for name in ("description", "credit", "licence")))
+    about = about_model(corpus, given, recipe.start.manifest.about if recipe.start else None)
+    model = pipeline.train(corpus, recipe, about, folder.checkpoint, track)
+    folder.publish(pipeline.with_figures(model, measured, label, track))
+    report.say(f"Wrote {output}. {folder.how_to_play()}")
+    if about.licence_unknown:
+        report.warn("the card says that the data's licence is unknown; --licence states it")
 
 
 def _command_line(corpora: tuple[Path, ...], output: Path, options: dict[str, Any]) -> str:
@@ -81,7 +88,10 @@ def _command_line(corpora: tuple[Path, ...], output: Path, options: dict[str, An
         )
 
     words = ["agogic", "train", *map(short, corpora), "-o", short(output)]
-    for name in ("kind", "seed") if options["kind"] == "linear" else ("kind", "seed", "epochs", "width"):
+    names = ("kind", "seed") if options["kind"] == "linear" else ("kind", "seed", "epochs", "width")
+    if options["start"]:
+        words, names = [*words, "--from", options["start"]], ("seed", "epochs")
+    for name in names:
         words += [f"--{name}", str(options[name])]
     for family in options["without"]:
         words += ["--without", family]

@@ -1,6 +1,7 @@
 """model.json: everything about a model but its weights. Reading it needs no numpy."""
 
 import json
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
@@ -12,7 +13,9 @@ from agogic.system.validation import between, check, check_document, check_key
 
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
+UNKNOWN = "unknown"  # the licence of data that is no published corpus
 _LARGEST_BYTES = 1 << 20
+_NON_COMMERCIAL = re.compile(r"(?<![a-z])(nc(?![a-z])|(non|no|not for)[\W_]*commercial)", re.IGNORECASE)
 
 Kind: TypeAlias = Literal["linear", "feedforward", "recurrent"]
 Instrument: TypeAlias = Literal["keyboard", "line", "drums"]
@@ -47,6 +50,16 @@ class About:
     command: str = ""
     figures: dict[str, Annotated[float, between(-(10**9), 10**9)]] = field(default_factory=dict)
     figures_method: str = ""
+
+    @property
+    def non_commercial(self) -> bool:
+        """Whether a licence of the weights forbids commercial use."""
+        return bool(_NON_COMMERCIAL.search(self.licence))
+
+    @property
+    def licence_unknown(self) -> bool:
+        """Whether the licence of some of the data was neither recognised nor given."""
+        return not self.licence.strip() or UNKNOWN in self.licence.lower()
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
 
 from agogic.basis.family import Features, Indices, Table
 from agogic.basis.registry import FAMILY_NAMES, Basis
@@ -23,6 +23,7 @@ from agogic.system.logs import printable
 
 WEIGHTS = "weights.safetensors"
 _LARGEST_BYTES = 200 << 20
+_READABLE_NUMBERS = ("F16", "F32", "F64")  # numpy has no bfloat16 or float8
 # The columns of `Model.fits`: the fields of `TargetFit`.
 CENTRE, SCALE, GAIN, SLOW_NOISE, SLOW_S, CHORD_NOISE, NOTE_NOISE = range(7)
 
@@ -41,6 +42,11 @@ class Model:
     @cached_property
     def plays_drums(self) -> bool:
         return self.manifest.instrument == "drums"
+
+    @cached_property
+    def reads_written(self) -> bool:
+        """Whether it sees written velocities and lengths, and so predicts only what they leave unsaid."""
+        return "dynamics" in self.basis.families
 
     @cached_property
     def target_columns(self) -> Indices:
@@ -81,7 +87,7 @@ def read_model(folder: Path) -> Model:
     try:
         if path.stat().st_size > _LARGEST_BYTES:
             raise ValueError("it is over 200 MB")
-        tensors = {name: np.array(value, np.float32) for name, value in load_file(path).items()}
+        tensors = _read_tensors(path)
         for name, value in tensors.items():
             if not np.isfinite(value).all():
                 raise ValueError(f"{name} holds values that are not finite")
@@ -94,6 +100,15 @@ def read_model(folder: Path) -> Model:
         reason = getattr(error, "strerror", None) or error
         raise InputError(printable(f"{path}: {reason}; train or copy the model again")) from error
     return model
+
+
+def _read_tensors(path: Path) -> dict[str, Array]:
+    with safe_open(path, "np") as file:
+        names = file.keys()
+        for name in names:
+            if (kind := file.get_slice(name).get_dtype()) not in _READABLE_NUMBERS:
+                raise ValueError(f"{name} holds {kind} numbers, not 16, 32 or 64-bit floating point")
+        return {name: np.array(file.get_tensor(name), np.float32) for name in names}
 
 
 def _check_fit(model: Model) -> None:

@@ -30,9 +30,16 @@ class Recipe:
     epochs: int
     width: int
     without: tuple[str, ...] = ()  # families of basis functions to leave out
+    start: Model | None = None  # a network whose weights training begins with
+
+    def starting_from(self, model: Model, name: str) -> "Recipe":
+        tensors = model.predictor.tensors
+        if model.manifest.kind == "linear":
+            raise InputError(f"{name} is a linear model; training can begin only with a network")
+        return replace(self, kind=model.manifest.kind, width=tensors["first.weight"].shape[2], start=model)
 
 
-def train(corpus: Corpus, recipe: Recipe, checkpoint: Path, progress: Progress) -> Model:
+def train(corpus: Corpus, recipe: Recipe, about: About, checkpoint: Path, progress: Progress) -> Model:
     dataset = Dataset(corpus.pieces, recipe.seed, recipe.without)
     if recipe.kind == "linear":
         tensors = fit_linear(dataset, progress)
@@ -43,8 +50,8 @@ def train(corpus: Corpus, recipe: Recipe, checkpoint: Path, progress: Progress) 
     fits = map(TargetFit, dataset.centre.tolist(), dataset.scale.tolist())
     manifest = Manifest(
         kind=recipe.kind,
-        instrument="drums" if dataset.drums else "keyboard",
-        about=describe_data(corpus),
+        instrument=dataset.instrument,
+        about=about,
         velocity_spread=float(np.median(spreads)),
         targets=dict(zip(dataset.targets, fits, strict=True)),
         functions=tuple(dataset.basis.functions),
@@ -55,24 +62,19 @@ def train(corpus: Corpus, recipe: Recipe, checkpoint: Path, progress: Progress) 
     return with_gains(model, corpus.pieces, progress)
 
 
-def adapt(model: Model, base_name: str, corpus: Corpus, command: str) -> Model:
-    if model.plays_drums != (corpus.pieces[0].source == "drums"):
-        raise InputError(f"{base_name} is a {model.manifest.instrument} model; give takes of that instrument")
-    base, own = model.manifest.about, describe_data(corpus)
-    about = About(
-        description=f"{base_name}, adapted to one player's touch.",
-        data=f"{base.data}; then {own.data}",
-        credit=f"{base.credit}; {own.credit}",
-        licence=" and ".join(dict.fromkeys((base.licence, own.licence))),
-        command=command,
-        figures_method="Not measured. Run `agogic evaluate` on other takes by the same player.",
-    )
+def adapt(model: Model, corpus: Corpus, about: About) -> Model:
     pieces = [LabelledPiece(piece) for piece in corpus.pieces if not piece.variant]
     return with_about(toward_player(model, pieces), about)
 
 
+def check_instrument(model: Model, name: str, corpus: Corpus) -> None:
+    """A keyboard model can play a line, and a line model keys, but neither has a use for drums."""
+    if model.plays_drums != (corpus.pieces[0].instrument == "drums"):
+        raise InputError(f"{name} is a {model.manifest.instrument} model; give playing of that instrument")
+
+
 def check_validation(training: Corpus, validation: Corpus) -> None:
-    if (training.pieces[0].source == "drums") != (validation.pieces[0].source == "drums"):
+    if training.pieces[0].instrument != validation.pieces[0].instrument:
         raise InputError("the validation data is of another instrument than the training data")
     known = set(map(_fingerprint, training.pieces))
     for piece in validation.pieces:
@@ -84,24 +86,6 @@ def _fingerprint(piece: Piece) -> bytes:
     """Tells a score by its notes, and a take by its velocities too, since two drummers may play one beat."""
     played = () if piece.source == "aligned" else (piece.performances[0].velocity,)
     return np.concatenate([piece.quarters, piece.pitch, *played]).tobytes()
-
-
-def describe_data(corpus: Corpus) -> About:
-    pieces = corpus.pieces
-    performances = sum(len(piece.performances) for piece in pieces if piece.source == "aligned")
-    works = len({piece.name for piece in pieces})
-    count = _counted(works, "recording")
-    if performances:
-        count = f"{_counted(performances, 'performance')} of {_counted(works, 'score')}"
-    return About(
-        data=f"{count}, from {' and '.join(each.data for each in corpus.sources)}",
-        credit="; ".join(each.credit for each in corpus.sources),
-        licence=" and ".join(dict.fromkeys(each.licence for each in corpus.sources)),
-    )
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def with_figures(model: Model, corpus: Corpus, label: str, progress: Progress) -> Model:
@@ -129,7 +113,7 @@ def _fit_non_linear(dataset: Dataset, recipe: Recipe, checkpoint: Path, progress
     memory = recipe.width // 2 if recipe.kind == "recurrent" else 0
     shape = Shape(width=recipe.width, memory=memory, head=recipe.width)
     objective = Objective()
-    if dataset.drums:
+    if dataset.instrument == "drums":
         shape, objective = replace(shape, input_dropout=0.03, dropout=0.0), DRUM_OBJECTIVE
-    fitted = fit_network(dataset, shape, objective, recipe.epochs, checkpoint, progress)
+    fitted = fit_network(dataset, shape, objective, recipe.epochs, recipe.start, checkpoint, progress)
     return add_posterior(fitted.weights, fitted.alphas, fitted.betas, dataset, progress)

@@ -12,6 +12,7 @@ from support.corpora import (
     keyboard_score,
     write_groove,
     write_match,
+    write_solos,
     write_take,
 )
 
@@ -108,6 +109,23 @@ def test_a_groove_folder_is_read_by_split(tmp_path):
     assert only_piece(groove, split="validation").name == "d-2"
     with pytest.raises(InputError, match="split 'tset'"):
         read_corpora([groove], "tset")
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_a_groove_table_reads_the_same_after_a_spreadsheet_saved_it(tmp_path, separator):
+    info = write_groove(tmp_path / "groove", takes=3) / "info.csv"
+    info.write_text(info.read_text().replace(",", separator), encoding="utf-8-sig")
+    assert {piece.name for piece in read_corpora([info.parent]).pieces} == {"d-0", "d-1"}
+
+
+def test_a_solo_is_put_on_the_places_that_its_table_gives(tmp_path):
+    solos = write_solos(tmp_path / "solos", [0, 1])
+    table = solos / "1.csv"
+    table.write_text(table.read_text().rpartition("\n")[0])  # its two files now disagree
+    piece = only_piece(solos)
+    assert (piece.name, piece.instrument, piece.quarter_s) == ("0", "line", 0.5)
+    assert piece.quarters.tolist() == [step / 2 for step in range(96)]
+    assert piece.performances[0].velocity.tolist() == (piece.pitch + 20).tolist()
 
 
 def test_what_is_no_corpus_or_a_mixed_one_is_refused(tmp_path):

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from agogic.basis.key_chord_note import KeyChordNote, load_parameters, shipped_parameters
-from agogic.training.fit.harmony import fit, fit_folder
+from agogic.training.fit.harmony import fit
 from agogic.training.fit.harmony_em import em_steps, triad_templates
+from support.commands import agogic
 from support.pop_corpus import write_pop_song
 
 
@@ -63,7 +64,7 @@ def test_recovers_the_model_that_made_the_notes():
 
 def test_fitting_a_folder_writes_parameters_and_a_card(tmp_path):
     write_pop_song(tmp_path / "songs" / "001", [(48, 52, 55), (53, 57, 60), (55, 59, 62), (48, 52, 55)] * 2)
-    fit_folder(tmp_path / "songs", tmp_path / "new" / "model")
+    agogic("train", "--kind", "harmony", tmp_path / "songs", "-o", tmp_path / "new" / "model")
     model = load_parameters(tmp_path / "new" / "model")
     assert model.chord_given_key[0, [0, 5, 7]] == pytest.approx([0.5, 0.25, 0.25], abs=0.01)
     assert "32 notes in 8 half bars" in (tmp_path / "new" / "model" / "README.md").read_text()

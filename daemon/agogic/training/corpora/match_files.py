@@ -6,20 +6,24 @@ Both published versions (1.0.0 and 5.0) are read. Grace notes are left out, as t
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from agogic.errors import InputError
+from agogic.midi.marks import Marks
 from agogic.midi.metre import Meter
-from agogic.training.corpora.piece import Performance, Piece, Values, release_before_restrike
+from agogic.training.corpora.piece import Notation, Performance, Piece, Values, release_before_restrike
+from agogic.training.corpora.provenance import UNRECOGNISED, Provenance, of_match_file, score_digest
 
 _TICKS = 960  # to a quarter: score positions are rounded to these, so that equal onsets compare equal
+_VOICES_A_STAFF = 4  # notation programs number the second staff's voices from 5
 _STEPS = dict(zip("CDEFGAB", (0, 2, 4, 5, 7, 9, 11), strict=True))
 _ACCIDENTALS = {"n": 0, "#": 1, "x": 2, "##": 2, "b": -1, "bb": -2}
 _SCORE_NOTE = re.compile(
-    r"^snote\([^,]*,\[([A-Ga-g]),(n|#|x|##|b|bb)\],(-?\d+),([^,]*,[^,]*),[^,]*,([-\d.]+),([-\d.]+),\[[^\]]*\]\)-(.*)",
+    r"^snote\(([^,]*),\[([A-Ga-g]),(n|#|x|##|b|bb)\],(-?\d+),([^,]*,[^,]*),[^,]*,([-\d.]+),([-\d.]+),"
+    r"\[([^\]]*)\]\)-(.*)",
     re.MULTILINE,
 )
 _DOWNBEAT = re.compile(r"[1-9]\d*:1,0$")
@@ -38,6 +42,8 @@ class _Match:
     played: dict[_NoteKey, tuple[float, float, float]]  # onset and end in seconds, velocity
     meters: list[tuple[int, Meter]]
     sustain: Values
+    named: dict[_NoteKey, tuple[str, str]]  # the note's id in the MusicXML, and its attributes
+    provenance: Provenance
 
 
 def group_by_piece(root: Path, paths: Iterable[Path]) -> dict[str, list[Path]]:
@@ -73,7 +79,26 @@ def _assemble(name: str, matches: list[_Match], variant: bool) -> Piece:
         performances.append(Performance(onset, end - onset, velocity, match.sustain))
     quarter_s = float(np.median([_median_quarter_s(name, quarters, each.onset_s) for each in performances]))
     meters = [(tick / _TICKS, meter) for tick, meter in score.meters]
-    return Piece(name, "aligned", quarters, lengths, pitch, meters, quarter_s, performances, variant)
+    ids, attributes = zip(*(score.named[key] for key in keys), strict=True)
+    known = [each.provenance for each in matches if each.provenance != UNRECOGNISED]
+    piece = Piece(name, "aligned", quarters, lengths, pitch, meters, quarter_s, performances, variant)
+    return replace(piece, provenance=(*known, UNRECOGNISED)[0], notation=Notation(ids, _marks(attributes)))
+
+
+def _marks(attributes: Sequence[str]) -> Values:
+    """The few marks that a match file can carry. A file that names no staves carries none."""
+    places = [re.search(r"\bv(\d+),staff(\d+)", each) for each in attributes]
+    marks = [Marks()] * len(attributes)
+    for index, (place, words) in enumerate(zip(places, attributes, strict=True)):
+        if place:
+            marks[index] = Marks(
+                staff=int(place[2]) - 1,
+                voice=(int(place[1]) - 1) % _VOICES_A_STAFF,
+                staccato="stacca" in words,
+                accent=("accent" in words) + ("strong" in words),
+                tenuto="tenuto" in words,
+            )
+    return np.array(marks, float)
 
 
 def _median_quarter_s(name: str, quarters: Values, onset_s: Values, span: int = 4) -> float:
@@ -110,7 +135,7 @@ def _parse(text: str) -> _Match | None:
     tick_s = int(clock["Rate"]) / 1e6 / int(clock["Units"])
 
     # Match files count in beats of the current meter's denominator, from the first downbeat.
-    beats = np.array([note[4:6] for note in notes], float)
+    beats = np.array([note[5:7] for note in notes], float)
     first_bar = signs[0][1].numerator
     start = min(0.0, np.floor(beats.min() / first_bar) * first_bar)
     knots = np.array([start, *(beat for beat, _ in signs[1:]), beats.max() + 1e4])
@@ -119,13 +144,16 @@ def _parse(text: str) -> _Match | None:
     spans = np.rint(np.interp(beats, knots, knot_ticks)).astype(int).tolist()
 
     lengths: dict[_NoteKey, int] = {}
+    named: dict[_NoteKey, tuple[str, str]] = {}
     played = {}
     downbeats = set()
-    for (step, accidental, octave, place, _, _, partner), (on, off) in zip(notes, spans, strict=True):
+    for note, (on, off) in zip(notes, spans, strict=True):
+        name, step, accidental, octave, place, _, _, attributes, partner = note
         if off <= on:
             continue
         key = (on, 12 * (int(octave) + 1) + _STEPS[step.upper()] + _ACCIDENTALS[accidental])
         lengths[key] = max(lengths.get(key, 0), off - on)
+        named.setdefault(key, (name.partition("-")[0], attributes))  # a suffix counts the repeats
         if hit := _PLAYED.match(partner) or _PLAYED_OLD.match(partner):
             played[key] = (int(hit[1]) * tick_s, int(hit[2]) * tick_s, float(hit[3]))
         if _DOWNBEAT.match(place):
@@ -134,7 +162,9 @@ def _parse(text: str) -> _Match | None:
         raise ValueError("it has only grace notes")
     meters = [(round(tick), meter) for tick, (_, meter) in zip(knot_ticks, signs, strict=False)]
     sustain = sorted((int(tick) * tick_s, int(value)) for tick, value in _SUSTAIN.findall(text))
-    return _Match(lengths, played, _restate_meters(meters, downbeats), np.array([(0.0, 0), *sustain]))
+    provenance = of_match_file(text, score_digest((name, key[1]) for key, (name, _) in named.items()))
+    meters = _restate_meters(meters, downbeats)
+    return _Match(lengths, played, meters, np.array([(0.0, 0), *sustain]), named, provenance)
 
 
 def _restate_meters(meters: list[tuple[int, Meter]], downbeats: set[int]) -> list[tuple[int, Meter]]:

@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agogic.midi.metre import BeatGrid, Meter
+from agogic.predictive.manifest import Instrument
+from agogic.training.corpora.provenance import Provenance
 
 Values: TypeAlias = NDArray[np.float64]
-# aligned: piano, matched to a score. keys, drums: played to a click. sequenced: onsets are on the grid.
-Source: TypeAlias = Literal["aligned", "keys", "drums", "sequenced"]
+# line: a soloist, transcribed. aligned: piano, matched to a score. keys, drums: played to a click.
+# sequenced: onsets are on the grid.
+Source: TypeAlias = Literal["aligned", "keys", "drums", "sequenced", "line"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,17 @@ class Performance:
     length_s: Values
     velocity: Values
     sustain: Values  # rows of (seconds, controller value), starting with (0, 0)
+
+
+@dataclass(frozen=True)
+class Notation:
+    """What the printed score adds to the notes. Each field has an entry or a row for every note."""
+
+    ids: tuple[str, ...]  # in the MusicXML
+    marks: Values  # the fields of `Marks`
+    # As a notation program exports the score to MIDI, if there is such a file.
+    exported_velocity: Values | None = None
+    exported_lengths: Values | None = None  # in quarters
 
 
 @dataclass(frozen=True)
@@ -38,6 +52,12 @@ class Piece:
     performances: list[Performance]
     # Another reading of a piece in the same corpus (other repeats, another grid): trained on, never scored.
     variant: bool = False
+    provenance: Provenance | None = None  # where only the piece's own files can tell it
+    notation: Notation | None = None
+
+    @property
+    def instrument(self) -> Instrument:
+        return self.source if self.source in ("drums", "line") else "keyboard"
 
     @property
     def onset_s(self) -> Values:

@@ -1,6 +1,5 @@
 """Recognises a corpus by its files, reads it, and caches what is slow to read."""
 
-import csv
 import hashlib
 import json
 import pickle
@@ -18,29 +17,12 @@ from agogic.training.corpora.match_files import group_by_piece, read_piece
 from agogic.training.corpora.piece import Piece
 from agogic.training.corpora.pop909 import song_folders
 from agogic.training.corpora.pop_pieces import read_pop_piece
+from agogic.training.corpora.provenance import GROOVE, POP909, WEIMAR, Provenance, of_takes
+from agogic.training.corpora.solos import SOLO_COLUMNS, read_solo
+from agogic.training.corpora.tables import has_columns, read_table
 from agogic.training.corpora.takes import UnusableTakeError, read_take
 
-_CACHE_VERSION = 1  # raise it when `Piece` or the reading of match files changes
-
-
-@dataclass(frozen=True)
-class Provenance:
-    data: str
-    credit: str
-    licence: str
-
-
-_NON_COMMERCIAL = "CC BY-NC-SA 4.0"
-_ASAP = Provenance(
-    "(n)ASAP", "(n)ASAP, github.com/CPJKU/asap-dataset (Foscarin et al.; Peter et al.)", _NON_COMMERCIAL
-)
-_BATIK_CREDIT = "Batik-plays-Mozart, github.com/huispaty/batik_plays_mozart (Hu and Widmer)"
-_BATIK = Provenance("Batik-plays-Mozart", _BATIK_CREDIT, _NON_COMMERCIAL)
-_GROOVE = Provenance(
-    "Groove MIDI Dataset", "Groove MIDI Dataset, Google Magenta (Gillick et al.)", "CC BY 4.0"
-)
-_POP909 = Provenance("POP909", "POP909, github.com/music-x-lab/POP909-Dataset (Wang et al.)", "MIT")
-_OWN = Provenance("the trainer's own files", "the trainer's own files", "that of the trainer's own files")
+_CACHE_VERSION = 2  # raise it when `Piece` or the reading of match files changes
 
 
 @dataclass(frozen=True)
@@ -79,10 +61,11 @@ def read_corpora(
         for refusal in unusable:
             warn(f"left out: {refusal}")
     if all(piece.variant for piece in pieces):
-        wanted = f"4/4 beat in the split {split!r}" if _GROOVE in sources else "performance"
+        wanted = f"4/4 beat in the split {split!r}" if GROOVE in sources else "performance"
         raise InputError(f"{paths[0]} holds no {wanted} that can be used")
-    if len({piece.source == "drums" for piece in pieces}) > 1:
-        raise InputError("these files mix drums with keyboard playing; give one kind at a time")
+    if len(instruments := sorted({piece.instrument for piece in pieces})) > 1:
+        raise InputError(f"these files mix {' with '.join(instruments)} playing; give one kind at a time")
+    sources += [piece.provenance for piece in pieces if piece.provenance]
     return Corpus(pieces, list(dict.fromkeys(sources)))
 
 
@@ -91,36 +74,32 @@ def _recognise(
 ) -> tuple[Sequence[Callable[[], list[Piece]]], list[Provenance]]:
     if not path.exists():
         raise InputError(f"{path} does not exist")
-    if (path / "info.csv").is_file():
+    if (path / "info.csv").is_file() and has_columns(path / "info.csv", ("midi_filename",)):
         rows = _groove_rows(path / "info.csv", split)
-        return [partial(_read_groove_take, path, row) for row in rows], [_GROOVE]
+        return [partial(_read_groove_take, path, row) for row in rows], [GROOVE]
     if any(path.glob("*/beat_midi.txt")):
-        return [partial(read_pop_piece, folder) for folder in song_folders(path)], [_POP909]
+        return [partial(read_pop_piece, folder) for folder in song_folders(path)], [POP909]
     if any(path.glob("*/*/beat_midi.txt")):
         raise InputError(f"{path} holds several sets of POP909 songs; give one of its folders")
     root, files = (path, sorted(path.rglob("*"))) if path.is_dir() else (path.parent, [path])
     # macOS leaves a companion beside each file in an archive.
     files = [file for file in files if file.is_file() and not file.name.startswith("._")]
     if matches := [file for file in files if file.suffix.lower() == ".match"]:
-        place = {str(file.absolute().parent).lower() for file in matches}
-        published = [
-            each for word, each in (("asap", _ASAP), ("batik", _BATIK)) if any(word in name for name in place)
-        ]
         groups = group_by_piece(root, matches).items()
-        return [partial(_read_cached, name, group) for name, group in groups], published or [_OWN]
+        return [partial(_read_cached, name, group) for name, group in groups], []
+    if solos := [file for file in files if file.suffix == ".csv" and has_columns(file, SOLO_COLUMNS)]:
+        return [partial(read_solo, table) for table in solos], [WEIMAR]
     takes = [file for file in files if file == path or file.suffix.lower() in (".mid", ".midi")]
     if not takes:
         raise InputError(f"{path} holds no match files, MIDI takes, Groove info.csv or POP909 songs")
-    return [partial(read_take, file, file.relative_to(root).as_posix(), drums) for file in takes], [_OWN]
+    return [partial(read_take, file, file.relative_to(root).as_posix(), drums) for file in takes], of_takes(
+        root, takes
+    )
 
 
 def _groove_rows(info: Path, split: str) -> list[dict[str, str]]:
-    with info.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        table = csv.DictReader(file, restval="")
-        for column in ("id", "split", "beat_type", "time_signature", "midi_filename"):
-            if column not in (table.fieldnames or ()):
-                raise InputError(f"{info} has no column {column!r}; use the file as Groove publishes it")
-        return [row for row in table if row["split"] == split]
+    rows = read_table(info, ("id", "split", "beat_type", "time_signature", "midi_filename"), "Groove")
+    return [row for row in rows if row["split"] == split]
 
 
 def _read_groove_take(root: Path, row: dict[str, str]) -> list[Piece]:

@@ -1,6 +1,8 @@
 """The ways in which real input differs from a corpus's scores."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from agogic.training.corpora.piece import Piece
 
 @dataclass(frozen=True)
 class Augmentation:
-    """One of the ways in which a piece might reach the daemon."""
+    """One of the ways in which a piece might reach the daemon. Without arguments, as a flat score."""
 
     look_ahead_s: float = DEFAULT_BUDGET.look_ahead_s
     transposition: int = 0
@@ -26,21 +28,36 @@ class Augmentation:
     # Swing written into the score: a pair's length in quarters, and its first note's share of that. The
     # targets stay as they are, so a model learns neither to undo a written feel nor to add to it.
     swing: tuple[float, float] | None = None
+    dynamics: Literal["flat", "coarsened"] = "flat"
+    velocity_jitter: float = 0.0  # a DAW's randomised velocities, which say nothing
+    harmonised: bool = False  # a line with chords below it, as a section would play
 
     @classmethod
-    def random(cls, piece: Piece, rng: np.random.Generator) -> "Augmentation":
+    def random(cls, piece: Piece, families: Collection[str], rng: np.random.Generator) -> "Augmentation":
+        """`families` are those of the basis: nothing is written that the model could not read."""
         any_look_ahead = np.exp(rng.uniform(np.log(0.02), np.log(OFFLINE_BUDGET.look_ahead_s)))
         usual_s = CHORD_WINDOW_S, DEFAULT_BUDGET.look_ahead_s, OFFLINE_BUDGET.look_ahead_s
         swing = float(rng.choice((0.5, 0.5, 1.0))), rng.uniform(0.53, 0.7)
-        return cls(
-            look_ahead_s=float(rng.choice((*usual_s, any_look_ahead), p=(0.2, 0.35, 0.2, 0.25))),
-            transposition=0 if piece.source == "drums" else round(rng.normal(0, 2.5)),
-            slowdown=float(np.exp(rng.normal(0, 0.02 if piece.source == "drums" else 0.1))),
+        drums, dynamics = piece.source == "drums", "dynamics" in families
+        how = cls(
+            look_ahead_s=float(rng.choice((*usual_s, any_look_ahead), p=(0.15, 0.35, 0.3, 0.2))),
+            transposition=0 if drums else round(rng.normal(0, 2.5)),
+            slowdown=float(np.exp(rng.normal(0, 0.02 if drums else 0.1))),
             gate=rng.uniform(0.8, 1) if rng.random() < 0.3 else 1.0,
             release_gap_s=rng.uniform(0, 0.012) if rng.random() < 0.25 else 0.0,
             jitter_s=rng.uniform(0, 0.003) if rng.random() < 0.2 else 0.0,
             metre_hidden=rng.random() < 0.2,
             wrong_meter=Meter(int(rng.choice((3, 4, 4))), 4) if rng.random() < 0.05 else None,
-            lengths_as_played=piece.source in ("keys", "sequenced") and rng.random() < 0.5,
-            swing=swing if piece.source == "drums" and not piece.variant and rng.random() < 0.3 else None,
+            lengths_as_played=piece.source in ("keys", "sequenced", "line") and rng.random() < 0.4,
+            swing=swing if drums and not piece.variant and rng.random() < 0.3 else None,
+            dynamics="coarsened" if dynamics and rng.random() < (0.4 if drums else 0.25) else "flat",
+            velocity_jitter=rng.uniform(0, 4) if dynamics and rng.random() < 0.1 else 0.0,
         )
+        if drums and rng.random() < 0.5:
+            return replace(how, gate=rng.uniform(1, 4))  # a stroke's length means nothing
+        if piece.source == "line" and rng.random() < 0.35:
+            # Soloists stand in for every melodic instrument, most of which play lower, higher or slower.
+            slowdown, harmonised = float(np.exp(rng.uniform(0, np.log(5)))), rng.random() < 0.4
+            transposition = int(rng.integers(-28, 20))
+            return replace(how, transposition=transposition, slowdown=slowdown, harmonised=harmonised)
+        return how

@@ -7,6 +7,7 @@ import numpy as np
 from agogic.midi.messages import PEDAL_DOWN
 from agogic.predictive import targets as target
 from agogic.training.corpora.piece import Performance, Piece, Values
+from agogic.training.dataset.coarsening import less_group_means
 
 _TREND_S = 4.0  # tempo is taken against its own trend over this long on either side
 _WIDEST_SPREAD_S = 0.06  # beyond this a chord is rolled, which a MIDI stream does not mark
@@ -39,8 +40,7 @@ class Curves:
     @property
     def accent(self) -> Values:
         """What is left of velocity once each drum's mean is taken out."""
-        _, drum = np.unique(self._piece.pitch, return_inverse=True)
-        return np.asarray(self.velocity - (np.bincount(drum, self.velocity) / np.bincount(drum))[drum])
+        return less_group_means(self.velocity, self._piece.pitch)
 
     @property
     def tempo(self) -> Values:
@@ -75,9 +75,11 @@ class Curves:
         """A row a note and a column for each of `TARGETS`, NaN where this kind of corpus cannot tell."""
         source = self._piece.source
         table = np.full((len(self._chord), len(target.TARGETS)), np.nan)
-        table[:, target.VELOCITY] = (self.velocity - np.nanmean(self.velocity)) / max(
-            np.nanstd(self.velocity), 1.0
-        )
+        # A drum's level is its place in the mix, which is the writer's to set.
+        change = self.accent if source == "drums" else self.velocity - np.nanmean(self.velocity)
+        table[:, target.VELOCITY] = change / max(float(np.nanstd(self.velocity)), 1.0)
+        if source == "line":  # a jazz soloist's swing and lag would be wrong in most other music
+            return table
         if source == "drums":
             table[:, target.TIMING] = self.placement
             return table

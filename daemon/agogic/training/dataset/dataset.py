@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agogic.basis.registry import DRUM_FAMILIES, KEYBOARD_FAMILIES, Basis
+from agogic.basis.registry import FAMILIES_OF, Basis
 from agogic.errors import InputError, suggest
 from agogic.predictive.targets import TARGETS
 from agogic.training.corpora.piece import Piece
@@ -23,8 +23,8 @@ class Dataset:
 
     def __init__(self, pieces: Sequence[Piece], seed: int, without: Sequence[str] = ()) -> None:
         self.seed = seed
-        self.drums = pieces[0].source == "drums"
-        families = DRUM_FAMILIES if self.drums else KEYBOARD_FAMILIES
+        self.instrument = pieces[0].instrument
+        families = FAMILIES_OF[self.instrument]
         for name in without:
             if name not in families:
                 raise InputError(
@@ -63,7 +63,7 @@ class Dataset:
 
     def example(self, labelled: LabelledPiece, rng: np.random.Generator | None = None) -> Example:
         """With only the learned targets, standardised. With `rng`, augmented at random."""
-        how = Augmentation.random(labelled.piece, rng) if rng else Augmentation()
+        how = Augmentation.random(labelled.piece, self.basis.families, rng) if rng else Augmentation()
         example = labelled.example(self.basis, how, rng)
         targets = (example.targets[:, self.columns] - self.centre) / self.scale
         return Example(

@@ -8,12 +8,13 @@ import numpy as np
 from agogic.basis.chords import ChordGrouper
 from agogic.basis.family import Features, Indices
 from agogic.basis.registry import Basis
-from agogic.basis.score import NO_PLACE, Score
+from agogic.basis.score import FLAT_VELOCITY, NO_PLACE, Score
 from agogic.midi.metre import place_in_bar
-from agogic.predictive.targets import ARTICULATION, PER_CHORD, TEMPO
+from agogic.predictive.targets import ARTICULATION, PER_CHORD, TEMPO, VELOCITY
 from agogic.training.corpora.piece import Piece, Values, release_before_restrike
 from agogic.training.dataset.augmentation import Augmentation
 from agogic.training.dataset.curves import Curves
+from agogic.training.dataset.writing import harmonise, write_dynamics
 
 # The share of a model's error that all performances of a piece have in common, which is why
 # ten performances of one piece count for less than ten pieces.
@@ -59,21 +60,34 @@ class LabelledPiece:
         # A gate is not staccato: the note should come out as long as it would have without one.
         targets[:, ARTICULATION] += np.log2(written_s / length_s)
 
-        if how.jitter_s and rng:
-            onset_s = onset_s + rng.normal(0, how.jitter_s, len(onset_s))
+        velocity, said = np.full(len(onset_s), float(FLAT_VELOCITY)), np.zeros(len(onset_s))
+        if rng:
+            velocity, said = write_dynamics(piece, targets[:, VELOCITY], how, rng)
+        rng = rng or np.random.default_rng(0)
+        targets[:, VELOCITY] -= said
+
+        rows: Indices = np.arange(len(onset_s))
+        pitch, end_s = piece.pitch, onset_s + length_s
+        if how.harmonised:
+            joined, added_pitch, added_end_s = harmonise(pitch, end_s, rng)
+            rows, pitch = np.append(rows, joined), np.append(pitch, added_pitch)
+            end_s = np.append(end_s, added_end_s)
+            weights /= np.bincount(rows)[:, None]
+        moved_s = rng.normal(0, how.jitter_s, len(rows))
+        onset_s, end_s = onset_s[rows] + moved_s, end_s + moved_s
         order = np.argsort(onset_s, kind="stable")
+        rows, pitch = rows[order], np.clip(pitch[order] + how.transposition, 0, 127)
         chord_onset_s = np.array(list(map(ChordGrouper().add, onset_s[order].tolist())))
         times_s, first_rows, chord = np.unique(chord_onset_s, return_index=True, return_inverse=True)
         score = Score()
-        pitch = np.clip(piece.pitch + how.transposition, 0, 127)
-        score.extend(np.column_stack([chord_onset_s, pitch[order], (onset_s + length_s)[order]]))
-        written_chords = self._chord[order][first_rows]
+        score.extend(np.column_stack([chord_onset_s, pitch, end_s[order], velocity[rows]]))
+        written_chords = self._chord[rows][first_rows]
         contexts = np.column_stack([times_s + how.look_ahead_s, self._metre(places, how)[written_chords]])
         features, bounds = score.describe(basis, contexts)
 
-        weights = weights[order]
+        weights = weights[rows]
         weights[np.append(False, np.diff(written_chords) == 0)[chord], TEMPO] = 0  # split off by jitter
-        return Example(features, bounds, chord_onset_s, targets[order], weights)
+        return Example(features, bounds, chord_onset_s, targets[rows], weights)
 
     def _metre(self, places: Values, how: Augmentation) -> Values:
         if how.metre_hidden:

@@ -15,6 +15,7 @@ _CURVES = {
     "aligned": ("velocity", "shaping", "tempo", "timing", "articulation", "pedal"),
     "keys": ("velocity", "shaping", "timing", "pedal"),
     "sequenced": ("velocity", "shaping", "pedal"),
+    "line": ("velocity", "shaping"),
     "drums": ("velocity", "accent", "placement"),
 }
 

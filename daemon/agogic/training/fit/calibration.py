@@ -19,7 +19,7 @@ from agogic.training.fit.subspace import one_mode
 
 # For each target, the curves that show it and their wanted spread, where a player's is 1. Timing is
 # kept narrower, since a misplaced note is more obtrusive than a misjudged one. A drum's timing has no gain.
-_WANTED_SPREADS = {
+_WANTED_SPREADS: dict[str, tuple[tuple[str, ...], float]] = {
     "velocity": (("velocity", "shaping"), 0.94),
     "tempo": (("tempo",), 0.85),
     "timing": (("timing",), 0.75),
@@ -76,6 +76,8 @@ def with_gains(model: Model, pieces: Sequence[Piece], progress: Progress) -> Mod
         if "tempo" in curves:  # on the grid, its range is set by the bounds and not by the gain
             curves["tempo"] = score_model(model, sample, free).curves["tempo"]
         for name, (shown_by, wanted) in _WANTED_SPREADS.items():
+            if name == "velocity" and model.plays_drums:
+                shown_by = ("accent",)
             spreads = [curves[curve].spread for curve in shown_by if curve in curves]
             if name in fits and spreads:
                 gain = fits[name].gain * wanted / max(float(np.mean(spreads)), 1e-3)

@@ -1,4 +1,4 @@
-"""Fits the key-chord-note model on a folder of POP909 songs, and writes it with its model card."""
+"""Fits the key-chord-note model on a folder of POP909 songs, and makes its model card."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +14,6 @@ from agogic.basis.key_chord_note import (
     KeyChordNote,
 )
 from agogic.errors import InputError
-from agogic.system.atomic import write_atomically
 from agogic.training.corpora.pop909 import PopSong, read_song, song_folders
 from agogic.training.fit.harmony_em import em_steps, triad_templates
 
@@ -25,17 +24,14 @@ _CONVERGED_NATS = 1e-6  # gain in log-likelihood per note
 _MOST_STEPS = 200
 
 
-def fit_folder(corpus: Path, output: Path) -> None:
-    """Writes the parameters and README.md into `output`. Nothing is random, so there is no seed."""
+def fit_folder(corpus: Path) -> tuple[bytes, str]:
+    """The parameters' file and the card. Nothing is random, so there is no seed."""
     folders = song_folders(corpus)
     passages = [passage for folder in folders for passage in song_passages(read_song(folder))]
     if not passages:
         raise InputError(f"the songs in {corpus} have no notes; unpack the corpus again")
     model, log_likelihoods = fit(passages)
-    output.mkdir(parents=True, exist_ok=True)
-    write_atomically(output / PARAMETERS_FILE, model.to_bytes())
-    card = _model_card(model, len(folders), passages, log_likelihoods)
-    write_atomically(output / "README.md", card.encode())
+    return model.to_bytes(), _model_card(model, len(folders), passages, log_likelihoods)
 
 
 def fit(passages: Sequence[Array]) -> tuple[KeyChordNote, list[float]]:

@@ -4,10 +4,13 @@ All modes train side by side: every tensor's first axis is the mode, and no weig
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+_MASKS = 1 << 16  # at least so many different dropout masks
 
 
 @dataclass(frozen=True)
@@ -78,13 +81,17 @@ class TorchNetwork(nn.Module):
     def _drop(self, values: Tensor, share: float) -> Tensor:
         if not self.training or not share:
             return values
-        # A random byte a value: torch's own dropout spends more on random numbers than the layers cost.
-        words = torch.empty(values.numel() // 8 + 1, dtype=torch.int64, device=values.device).random_(
-            -(2**63), None
-        )
-        threshold = round(256 * share)
-        kept = words.view(torch.uint8)[: values.numel()].view(values.shape) >= threshold
-        return values * kept.to(values.dtype).mul_(256 / (256 - threshold))
+        # Each mask is a random stretch of one long pattern: fresh random numbers cost more than the layers.
+        size = values.numel()
+        pattern = _pattern(1 << (size + _MASKS).bit_length(), share, values.dtype, values.device)
+        start = int(torch.randint(len(pattern) - size, ()))
+        return values * pattern[start : start + size].view(values.shape)
+
+
+@lru_cache(maxsize=8)
+def _pattern(size: int, share: float, dtype: torch.dtype, device: torch.device) -> Tensor:
+    kept = torch.rand(size, generator=torch.Generator().manual_seed(0)) >= share
+    return (kept / (1 - share)).to(device, dtype)
 
 
 class _Recurrence(torch.autograd.Function):

@@ -1,5 +1,6 @@
 """MAP training of the non-linear models (equations 19-20), re-estimating alpha and beta as it goes."""
 
+import hashlib
 import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
@@ -11,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
+from agogic.predictive.model import Model
 from agogic.predictive.predictor import Tensors
 from agogic.system.atomic import write_atomically
 from agogic.system.progress import Progress
@@ -19,9 +21,9 @@ from agogic.training.dataset.dataset import Dataset
 from agogic.training.fit.evidence import correlation_length, well_determined
 from agogic.training.fit.network import Shape, TorchNetwork
 
-_RUNS, _RUN_NOTES = 16, 512
+_RUNS, _RUN_NOTES = 8, 512
 _PASSES = 2  # over each augmentation of the corpus, which is an epoch
-_LEARNING_RATE = 1.5e-3
+_LEARNING_RATE = 1.2e-3
 _WARM_UP_STEPS = 100
 _FIRST_DECAY = 2e-4  # alpha over the effective number of notes, before the data have spoken
 _LEAST_DECAY = 1e-5
@@ -62,13 +64,23 @@ class _Epoch:
     chords: Tensor
     targets: Tensor
     weights: Tensor
+    allowed: Tensor  # (modes, notes): whether the mode may train on the note
+    chances: Values  # (modes, notes): cumulative, of a run's being centred there
 
 
 def fit_network(
-    dataset: Dataset, shape: Shape, objective: Objective, epochs: int, checkpoint: Path, progress: Progress
+    dataset: Dataset,
+    shape: Shape,
+    objective: Objective,
+    epochs: int,
+    start: Model | None,
+    checkpoint: Path,
+    progress: Progress,
 ) -> Fitted:
     """Saves to `checkpoint` after each epoch, and resumes from it if it is of this very run."""
     trainer = _Trainer(dataset, shape, objective, epochs)
+    if start:
+        trainer.start_from(start)
     first = trainer.resume(checkpoint)
     with ThreadPoolExecutor(1) as ahead:
         coming = ahead.submit(trainer.prepare, first)
@@ -96,14 +108,11 @@ class _Trainer:
         self._optimizer = torch.optim.Adam(self._network.parameters(), betas=(0.9, 0.98), fused=True)
 
         sizes = np.array([len(labelled.piece.pitch) for labelled in dataset.pieces])
-        self._notes = int(sizes.sum())
-        self._run_notes = min(_RUN_NOTES, self._notes)
-        self._epoch_steps = max(_PASSES * self._notes // (_RUNS * _RUN_NOTES), _FEWEST_STEPS_AN_EPOCH)
+        self._epoch_steps = max(_PASSES * int(sizes.sum()) // (_RUNS * _RUN_NOTES), _FEWEST_STEPS_AN_EPOCH)
         self._steps = self._epoch_steps * epochs
-        allowed = np.repeat(dataset.folds, sizes) != np.arange(shape.modes)[:, None]
-        self._allowed = torch.as_tensor(allowed, device=device)
-        chances = allowed * np.repeat(sizes ** (objective.length_power - 1), sizes)
-        self._chances = np.cumsum(chances, axis=1) / chances.sum(axis=1, keepdims=True)
+        self._allowed_notes = torch.as_tensor(
+            (dataset.folds != np.arange(shape.modes)[:, None]) @ sizes, device=device
+        )
         self._centre = torch.as_tensor(dataset.feature_centre, device=device)
         self._scale = torch.as_tensor(dataset.feature_scale, device=device)
 
@@ -111,23 +120,51 @@ class _Trainer:
         # alpha over that number.
         self._hyper = {
             "beta": torch.ones(shape.modes, len(dataset.targets), device=device),
-            "notes": self._allowed.sum(dim=1).float(),
+            "notes": self._allowed_notes.float(),
             "decay": torch.full((shape.modes,), min(_FIRST_DECAY, objective.most_decay), device=device),
         }
         data = dataset.basis.functions, (dataset.centre.round(4) + 0.0).tolist(), sizes.tolist()
         self._identity = json.dumps([dataset.seed, epochs, asdict(shape), asdict(objective), *data])
 
+    def start_from(self, model: Model) -> None:
+        """Takes over a model's weights. Functions that it lacks start with no effect, and so do targets."""
+        dataset, old = self._dataset, model.predictor.tensors
+        weights = {name: old[name].copy() for name in self._network.layers.state_dict()}
+        modes, _, width = old["first.weight"].shape
+        first = np.zeros((modes, dataset.basis.size, width), np.float32)
+        for row, name in enumerate(model.manifest.functions):
+            if name in dataset.basis.functions:
+                first[:, dataset.basis.functions.index(name)] = old["first.weight"][:, row]
+        weights["first.bias"] += dataset.feature_centre[None] @ first
+        weights["first.weight"] = first * dataset.feature_scale[:, None]
+        outputs = np.array([[each == name for name in dataset.targets] for each in model.manifest.targets])
+        for name in ("output.weight", "output.bias"):
+            weights[name] = old[name] @ outputs
+        self._network.layers.load_state_dict({name: torch.as_tensor(each) for name, each in weights.items()})
+        self._hyper["decay"].fill_(self._objective.most_decay)
+        self._identity += hashlib.sha256(old["first.weight"].tobytes()).hexdigest()
+
     def prepare(self, number: int) -> _Epoch:
         rng = np.random.default_rng([self._dataset.seed, 4, number])
         examples = [self._dataset.example(labelled, rng) for labelled in self._dataset.pieces]
         chord_sizes = np.concatenate([np.diff(each.bounds) for each in examples])
-        arrays = (
-            np.concatenate([each.features for each in examples]),
-            np.repeat(np.arange(len(chord_sizes)), chord_sizes),
-            np.concatenate([each.targets for each in examples], dtype=np.float32),
-            np.concatenate([each.weights for each in examples], dtype=np.float32),
+        sizes = np.array([len(each.targets) for each in examples])
+        allowed = np.repeat(self._dataset.folds, sizes) != np.arange(self._network.shape.modes)[:, None]
+        chances = allowed * np.repeat(sizes ** (self._objective.length_power - 1), sizes)
+        features, chords, targets, weights, may_train = (
+            torch.as_tensor(array, device=self._device)
+            for array in (
+                np.concatenate([each.features for each in examples]),
+                np.repeat(np.arange(len(chord_sizes)), chord_sizes),
+                np.concatenate([each.targets for each in examples], dtype=np.float32),
+                np.concatenate([each.weights for each in examples], dtype=np.float32),
+                allowed,
+            )
         )
-        return _Epoch(*(torch.as_tensor(array, device=self._device) for array in arrays))
+        cumulative = np.cumsum(chances, axis=1) / chances.sum(axis=1, keepdims=True)
+        return _Epoch(
+            features.sub_(self._centre).div_(self._scale), chords, targets, weights, may_train, cumulative
+        )
 
     def train(self, epoch: _Epoch, number: int) -> None:
         rng = np.random.default_rng([self._dataset.seed, 5, number])
@@ -156,6 +193,8 @@ class _Trainer:
 
     def _disguise(self, features: Tensor) -> Tensor:
         objective, once_a_run = self._objective, features[:, :, :1]
+        if not objective.run_noise and not objective.run_dropout:
+            return features
         kept = (torch.rand_like(once_a_run) >= objective.run_dropout) / (1 - objective.run_dropout)
         return features.add_(objective.run_noise * torch.randn_like(once_a_run)).mul_(kept)
 
@@ -167,7 +206,7 @@ class _Trainer:
         precisions = weights * hyper["beta"][:, None, None]
         with torch.no_grad():
             residuals = self._less_level(self._network(features, chords) - targets, weights) * precisions
-        hyper["notes"] = self._allowed.sum(dim=1) / correlation_length(residuals)
+        hyper["notes"] = self._allowed_notes / correlation_length(residuals)
         gamma = well_determined(self._network, features, chords, precisions, hyper["decay"])
         norm = torch.cat([weight.detach().flatten(1) for weight in self._weights], dim=1).square().sum(dim=1)
         # One batch gives a noisy estimate, so each epoch goes only part of the way to it.
@@ -175,12 +214,13 @@ class _Trainer:
         hyper["decay"] = hyper["decay"] ** 0.75 * wanted**0.25
 
     def _batch(self, epoch: _Epoch, rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        middles = np.array([np.searchsorted(chances, rng.random(_RUNS)) for chances in self._chances])
-        starts = np.clip(middles - self._run_notes // 2, 0, self._notes - self._run_notes)
-        rows = torch.as_tensor(starts[..., None] + np.arange(self._run_notes), device=self._device)
-        allowed = self._allowed.gather(1, rows.flatten(1)).view(*rows.shape, 1)
+        middles = np.array([np.searchsorted(chances, rng.random(_RUNS)) for chances in epoch.chances])
+        run_notes = min(_RUN_NOTES, len(epoch.chords))
+        starts = np.clip(middles - run_notes // 2, 0, len(epoch.chords) - run_notes)
+        rows = torch.as_tensor(starts[..., None] + np.arange(run_notes), device=self._device)
+        allowed = epoch.allowed.gather(1, rows.flatten(1)).view(*rows.shape, 1)
         chords = epoch.chords[rows]
-        features = epoch.features[rows].sub_(self._centre).div_(self._scale)
+        features = epoch.features.index_select(0, rows.flatten()).view(*rows.shape, -1)
         weights = epoch.weights[rows] * allowed / self._mean_weight
         return features, chords - chords[..., :1], epoch.targets[rows], weights
 
