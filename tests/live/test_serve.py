@@ -85,6 +85,18 @@ def test_the_input_returns_to_the_frame_and_a_signal_leaves_nothing_sounding(stu
     assert daemon.logged("error") == []
 
 
+def test_notes_pass_while_the_engine_compiles_and_a_signal_does_not_wait_for_it(studio, tmp_path):
+    daemon = studio.serve("--latency-ms", 50, until="connected to the input", NUMBA_CACHE_DIR=str(tmp_path))
+    studio.recorder.waits_for = None
+    studio.recorder.wait_for(studio.player.play(scale(4, 0.02) + [(0.1, data) for _, data in HELD]) + 0.2)
+    assert frames(studio.recorder.heard, 0.05) == frames(studio.player.sent)
+    daemon.process.send_signal(signal.SIGINT)
+    daemon.wait_for_log("stopped before the engine was ready")
+    assert daemon.process.wait(2) == 0
+    assert left_down(studio.hear(studio.recorder.now_s + 0.1)) == set()
+    assert daemon.logged("error") == daemon.logged("warning") == []
+
+
 def test_a_flood_loses_no_note(studio):
     studio.serve()
     music = sorted(
@@ -103,6 +115,8 @@ def test_what_cannot_work_is_refused_in_one_line(studio):
 
     assert "--latency-ms 22 or more" in refusal("--latency-ms", 21)
     assert "agogic render" in refusal("--rubato", "free")
+    assert "agogic render" in refusal("--retake", "1-4:2")
+    assert "did you mean 'piano'" in refusal("--model", "pian")
     assert "another --name" in refusal("--name", "player", status=1)
     assert "start jackd" in refusal("--backend", "jack", status=1, JACK_DEFAULT_SERVER="agogic-test-absent")
 

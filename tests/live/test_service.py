@@ -1,6 +1,7 @@
 import asyncio
 import os
 import signal
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
@@ -46,6 +47,53 @@ def test_two_subscribers_each_hear_of_a_mapped_controller_and_of_every_note():
             assert news.take_notes() == []
 
     on_loopback(scenario, controllers={20: "temperature"})
+
+
+@pytest.mark.parametrize("model", ["piano", "absent"])
+def test_notes_pass_plain_until_the_engine_has_loaded_or_has_failed_to(monkeypatch, model):
+    held, load = bytes.fromhex("902440"), Service.load
+
+    async def run():
+        async with Loopback() as cable:
+
+            async def slow_load(service, settings):
+                cable.play([(0.0, held)])
+                await until(lambda: cable.heard)
+                await asyncio.sleep(0.5)  # so that the engine never hears of it
+                return await load(service, settings)
+
+            monkeypatch.setattr(Service, "load", slow_load)
+            with pytest.raises(InputError, match="absent") if model == "absent" else nullcontext():
+                async with Service(Settings(model=model), PortOptions("loopback"), cable) as service:
+                    cable.play([(0.0, bytes.fromhex("802400")), *scale(10, 0.03)])
+                    await until(lambda: service.metrics().shaped_notes == 10 and not left_down(cable.heard))
+        return cable.heard
+
+    heard = asyncio.run(run())
+    assert (heard[0][1], left_down(heard)) == (held, set())
+
+
+def test_a_swell_that_a_killed_port_process_left_half_way_is_put_back(monkeypatch):
+    from agogic.live.driver import Driver
+
+    swell, level, step = bytes.fromhex("b00b30"), bytes.fromhex("b00b64"), Driver.step
+
+    def swelling_step(driver, ticks):
+        replies = step(driver, ticks)
+        for time_s, data, serial, source, _ in list(replies.replies):
+            if data[:1] == b"\x90":
+                replies.replies.append((time_s + 0.05, swell, serial + 1000, source, True))
+        return replies
+
+    async def scenario(service, cable):
+        monkeypatch.setattr(Driver, "step", swelling_step)
+        cable.play([(0.0, level), (0.1, bytes.fromhex("903c40"))])
+        await until(lambda: swell in [data for _, data in cable.heard])
+        await asyncio.sleep(0.6)
+        os.kill(service.port_process_id, signal.SIGKILL)
+        await until(lambda: cable.heard[-1][1] == level)
+
+    on_loopback(scenario, bypass=True)
 
 
 def test_a_burst_is_paced_and_whole():

@@ -13,13 +13,13 @@ PERIOD_S = 0.005
 class Bench:
     """The real relay and the real engine, on a simulated clock and cables."""
 
-    def __init__(self, settings):
+    def __init__(self, settings, engine_ready):
         from agogic.live.driver import Driver
         from agogic.predictive.catalog import load_models
 
         self.driver = Driver(settings, load_models(settings), PERIOD_S)
         self.service, port = map(Link, socket.socketpair())
-        self.relay = Relay(port, Start(settings.latency_ms / 1000, None, []), PERIOD_S)
+        self.relay = Relay(port, Start(settings.latency_ms / 1000, None, [], None, engine_ready), PERIOD_S)
         self.now_s = 0.0
         self.engine_runs = lambda now_s: True
         self.echo = None  # what a loop from output to input makes of a message
@@ -66,10 +66,10 @@ class Bench:
 def bench():
     benches = []
 
-    def make(**settings):
+    def make(engine_ready=True, **settings):
         while benches:
             benches.pop().close()
-        benches.append(Bench(Settings(**{"seed": 1, **settings})))
+        benches.append(Bench(Settings(**{"seed": 1, **settings}), engine_ready))
         return benches[-1]
 
     yield make

@@ -22,6 +22,42 @@ def test_a_loop_is_broken_and_named_once_and_the_music_plays_on(bench, latency_m
     assert "bus:in comes back from bus:out" in notice
 
 
+@pytest.mark.parametrize("latency_ms", [15, 60, 500])
+@pytest.mark.parametrize("bypass", [False, True])
+@pytest.mark.parametrize("step_s", [0.01, 0.125, 1.3])
+@pytest.mark.parametrize("wired_at_s", [0, 1])
+def test_a_loop_adds_no_note(bench, latency_ms, bypass, step_s, wired_at_s):
+    rig, music = bench(latency_ms=latency_ms, bypass=bypass), scale(32, step_s)
+    rig.play(music)
+    rig.run_until(wired_at_s)
+    rig.echo = as_pipewire
+    heard = rig.run_until(32 * step_s + 6)
+    assert (struck_keys(heard), left_down(heard)) == (struck_keys(music), set())
+    assert sum(tick.fallbacks for tick in rig.ticks) == 0
+
+
+def test_the_echo_of_a_release_does_not_cut_the_keys_next_note(bench):
+    rig = bench(bypass=True)
+    rig.echo = bytes
+    music = [
+        (2 + at_s, bytes.fromhex(data))
+        for at_s, data in [(0, "903c40"), (0.4, "803c00"), (0.6, "903c40"), (3, "803c00")]
+    ]
+    rig.play(scale(1, 0.1) + music)
+    heard = [(time_s - 0.5, data) for time_s, data in rig.run_until(8) if data[1] == 0x3C]
+    assert heard == [(pytest.approx(time_s), data) for time_s, data in music]
+
+
+def test_a_release_that_looks_like_an_echo_just_as_the_loop_is_undone_still_comes(bench):
+    rig = bench(bypass=True)
+    rig.echo = bytes
+    on, off = bytes.fromhex("903c40"), bytes.fromhex("803c00")
+    rig.play([*scale(1, 0.1), (2, on), (2.4, off), (2.6, on), (2.91, off)])
+    rig.run_until(2.8)
+    rig.echo = None
+    assert left_down(rig.run_until(8)) == set()
+
+
 def test_clock_does_not_pile_up_in_a_loop(bench):
     rig = bench(bypass=True)
     rig.echo = bytes

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from agogic.midi.events import CLOCK_PORT
 from agogic.ports import relay
-from agogic.ports.wire import Latency, Panic, Stop
+from agogic.ports.wire import Latency, Panic, Ready, Stop
 from support.serving import left_down, scale, strikes, struck_keys
 
 HELD = [(0.1, bytes.fromhex("903c40")), (0.1, bytes.fromhex("b1407f"))]
@@ -122,6 +122,52 @@ def test_panic_drops_what_is_queued_and_releases_at_once(bench):
     assert strikes(rig.run_until(5)[before:]) == []
     rig.play([(5.1, bytes.fromhex("903c40"))])
     assert len(strikes(rig.run_until(6)[before:])) == 1
+
+
+@pytest.mark.parametrize("order", [Panic(), Stop()])
+@pytest.mark.parametrize("settings", [{}, {"bypass": True}])
+def test_panic_and_stop_let_go_of_every_pedal_and_wheel_and_keep_what_sets_the_instrument_up(
+    bench, order, settings
+):
+    rig = bench(**settings)
+    rig.play((0.1, bytes.fromhex(data)) for data in ("b0437f", "b1427f", "e20070", "d350", "903c40"))
+    set_up = ["b00001", "c028", "b00720", "f07e7f0901f7"]
+    rig.play((0.7 + index / 10, bytes.fromhex(data)) for index, data in enumerate(set_up))
+    rig.play((0.9, bytes.fromhex(data)) for data in ("b4437f", "e40070", "b45810", "943e40"))
+    before = len(rig.run_until(1.05))
+    rig.service.send(order)
+    after = [data.hex() for _, data in rig.run_until(3)[before:]]
+    assert [data for data in after if data in set_up] == set_up
+    assert {"b04300", "b14200", "e20040", "d300", "803c00"} <= set(after)
+    assert {"b4437f", "e40070", "b45810", "943e40"}.isdisjoint(after)
+
+
+def test_panic_costs_a_follower_of_the_clock_no_tick(bench):
+    rig, clock = bench(), [(0.1, b"\xfa")] + [(0.1 + index / 48, b"\xf8") for index in range(96)]
+    rig.play(clock)
+    rig.run_until(1)
+    rig.service.send(Panic())
+    assert [message for message in rig.run_until(4) if message[1][0] > 0xF0] == delayed(clock)
+    assert fallbacks(rig) == 0
+
+
+def test_until_the_engine_is_ready_notes_pass_plain_and_then_it_is_told_what_lasts(bench):
+    rig, music = bench(engine_ready=False), scale(100, 0.1, length=8)
+    lasting = [(0.0, bytes.fromhex("c001")), (0.0, b"\xfa"), *((index / 48, b"\xf8") for index in range(480))]
+    rig.play(lasting + music)
+    early = sorted(
+        (message for message in lasting + music if message[0] < 4.4), key=lambda message: message[0]
+    )
+    assert rig.run_until(5)[: len(early)] == delayed(early)
+    assert [tick.inputs for tick in rig.ticks if tick.inputs] == []
+    rig.service.send(Ready())
+    heard = rig.run_until(20)
+    assert (struck_keys(heard), left_down(heard), fallbacks(rig)) == (struck_keys(music), set(), 0)
+    assert len({data[2] for time_s, data in strikes(heard) if time_s > 6}) > 3
+    told = [(time_s, data) for tick in rig.ticks for time_s, data, _, _ in tick.inputs]
+    assert [message for message in told if message[1][0] >= 0xC0] == lasting
+    assert told == sorted(told, key=lambda message: message[0])
+    assert sum(data[0] >= 0xC0 for _, data in heard) == len(lasting)
 
 
 def test_after_a_missed_cycle_its_releases_are_repeated_unless_the_key_is_down_again(bench):

@@ -131,3 +131,74 @@ def test_a_latency_set_in_silence_holds_at_once(schedule):
     schedule.change_latency(0.01, 1.0)
     given(schedule, (1.1, ON))
     assert played(schedule) == [(1.11, ON)]
+
+
+def swell(schedule, *written):
+    """The engine leans on CC1 and CC11 during one held note, and has yet to put them back."""
+    given(schedule, *((0.5, bytes.fromhex(data)) for data in written), (1.0, ON))
+    for id, data in enumerate(written):
+        answer(schedule, 0.5, bytes.fromhex(data), id, id)
+    note = len(written)
+    answer(schedule, 1.0, ON, note, note)
+    for serial, data in enumerate(["b00b50", "b00130", "b00b58"], 10):
+        answer(schedule, 1.1, bytes.fromhex(data), serial, note, generated=True)
+    played(schedule)
+
+
+@pytest.mark.parametrize(
+    ("written", "levels"),
+    [
+        ([], ["b00100", "b00b7f"]),
+        (["b00b64", "b00120", "b10b10"], ["b00120", "b00b64"]),
+        (["b00b64", "b07900"], ["b00100", "b00b7f"]),  # Reset All Controllers
+    ],
+)
+@pytest.mark.parametrize("fault", ["panic", "stall"])
+def test_a_swell_that_the_engine_cannot_finish_goes_back_to_the_writers_level(
+    schedule, fault, written, levels
+):
+    swell(schedule, *written)
+    if fault == "stall":
+        schedule.doubt_engine(2.0)
+    messages = schedule.clear() if fault == "panic" else [data for _, data in played(schedule)]
+    assert [data.hex() for data in messages] == levels
+    assert schedule.clear() == []
+
+
+def test_a_plain_note_is_not_played_at_the_level_of_a_swell(schedule):
+    swell(schedule)
+    schedule.expect(2.0, OTHER_ON, 1)
+    assert [data.hex() for _, data in played(schedule)] == ["b00100", "b00b7f", OTHER_ON.hex()]
+
+
+def test_a_swell_ends_although_another_channel_fell_back(schedule):
+    swell(schedule)
+    schedule.expect(2.0, bytes.fromhex("913c40"), 1)
+    answer(schedule, 2.5, bytes.fromhex("b00b7f"), 20, 0, generated=True)
+    assert [data.hex() for _, data in played(schedule)] == ["913c40", "b00b7f"]
+
+
+PREFIX = bytes.fromhex("b05811")
+
+
+@pytest.mark.parametrize("prefix_answered", [False, True])
+def test_a_velocity_prefix_stays_next_to_its_plain_note(schedule, prefix_answered):
+    given(schedule, (0.5, ON), (0.9, OTHER_ON), (0.95, OTHER_OFF), (1.0, PREFIX), (1.002, ON))
+    answer(schedule, 0.5, ON, 0, 0)
+    answer(schedule, 0.9, OTHER_ON, 1, 1)
+    answer(schedule, 1.001, OTHER_OFF, 2, 2)
+    if prefix_answered:
+        answer(schedule, 1.03, PREFIX, 3, 3)
+    assert [data for _, data in played(schedule)] == [ON, OTHER_ON, OTHER_OFF, OFF, PREFIX, ON]
+
+
+def test_a_plain_velocity_prefix_waits_for_its_delayed_note(schedule):
+    given(schedule, (1.0, PREFIX), (1.0, ON), (1.0, OTHER_ON))
+    answer(schedule, 1.02, OTHER_ON, 0, 2)
+    answer(schedule, 1.05, LOUD, 1, 1)
+    assert played(schedule) == [(1.52, OTHER_ON), (1.55, PREFIX), (1.55, LOUD)]
+
+
+def test_a_velocity_prefix_with_no_note_is_still_played(schedule):
+    given(schedule, (1.0, PREFIX))
+    assert played(schedule) == [(1.5, PREFIX)]

@@ -1,11 +1,14 @@
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
-from agogic.ports.alsa_links import is_linked
-from agogic.ports.wire import Cable, Decoder, Panic, encode
-from agogic.ports.wiring import find_port
+from agogic.errors import AgogicError
+from agogic.ports import backends
+from agogic.ports.alsa_links import read_links
+from agogic.ports.wire import Cable, Decoder, Panic, PortOptions, encode
+from agogic.ports.wiring import find_port, without_indices
 
 PEERS = {
     "system:midi_playback_10": [],
@@ -21,6 +24,9 @@ ALSA_TABLE = """Client 128 : "agogic" [User]
 Client 129 : "other" [User]
   Port   0 : "out" (R-e-)
     Connecting To: 131:0
+Client 130 : "Synth" [User]
+  Port   0 : "in" (-We-)
+    Connected From: 128:0[r:0]
 """
 
 
@@ -43,9 +49,31 @@ def test_a_port_is_found_by_part_of_its_name(wanted, found):
 def test_alsas_table_tells_our_connections_from_other_programs(tmp_path):
     table = tmp_path / "clients"
     table.write_text(ALSA_TABLE)
-    linked = [is_linked("agogic", f"Synth:in {at}", True, table) for at in ("130:0", "24:1", "131:0", "30:0")]
-    assert linked == [True, True, False, False]
-    assert not is_linked("agogic", "Synth:in 130:0", False, table)
+    assert read_links("agogic", table) == {"out (patched)": ["Synth:in 130:0", "24:1"]}
+    assert read_links("Synth", table) == {"in": ["agogic:out (patched) 128:0"]}
+    assert read_links("absent", table) is read_links("agogic", tmp_path / "hidden") is None
+
+
+def test_on_windows_a_name_does_not_depend_on_the_other_ports():
+    listed = ["loopMIDI Port 0", "loopMIDI Port 1 1", "Keys 2", "Keys 3"]
+    assert without_indices(listed) == ["loopMIDI Port", "loopMIDI Port 1", "Keys", "Keys #2"]
+
+
+@pytest.mark.parametrize(
+    ("platform", "backend", "remedy"),
+    [
+        ("linux", "alsa", "libasound2-dev"),
+        ("darwin", "coremidi", "xcode-select"),
+        ("win32", "winmm", "Build Tools"),
+    ],
+)
+def test_without_python_rtmidi_its_back_ends_name_the_remedy_for_the_system(
+    monkeypatch, platform, backend, remedy
+):
+    monkeypatch.setitem(sys.modules, "rtmidi", None)
+    monkeypatch.setattr(backends, "sys", SimpleNamespace(platform=platform, executable="python"))
+    with pytest.raises(AgogicError, match=f"{remedy}.*python -m pip install python-rtmidi.*Python 3.12"):
+        backends.open_backend(PortOptions(backend))
 
 
 def test_messages_survive_being_cut_anywhere():
@@ -57,7 +85,8 @@ def test_messages_survive_being_cut_anywhere():
 
 def test_the_port_process_imports_nothing_heavy():
     program = (
-        "import sys, agogic.ports.process, agogic.ports.jack_backend, agogic.ports.rtmidi_backend;"
+        "import sys, agogic.ports.process, agogic.ports.jack_backend, importlib.util as util;"
+        "util.find_spec('rtmidi') and __import__('agogic.ports.rtmidi_backend');"
         "print(*{'numpy', 'numba', 'asyncio', 'mido'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""

@@ -14,10 +14,11 @@ from support.waiting import wait_until
 
 
 class Daemon:
-    def __init__(self, *arguments, environment=None, patience_s=150):
+    def __init__(self, *arguments, environment=None, patience_s=150, until="playing on"):
         self._command = [sys.executable, "-m", "agogic", "serve", *map(str, arguments)]
         self._environment = environment
         self._patience_s = patience_s
+        self._until = until
         self.lines = []
 
     def __enter__(self):
@@ -27,7 +28,7 @@ class Daemon:
         self._reader = threading.Thread(target=lambda: self.lines.extend(self.process.stderr), daemon=True)
         self._reader.start()
         try:
-            self.wait_for_log("playing on", patience_s=self._patience_s)
+            self.wait_for_log(self._until, patience_s=self._patience_s)
         except BaseException:
             self.__exit__()
             raise

@@ -13,10 +13,12 @@ class Studio:
         self.player = self.enter(Player(server))
         self.recorder = self.enter(Recorder(server))
 
-    def serve(self, *flags, patched=True):
+    def serve(self, *flags, patched=True, until="playing on", **environment):
         patches = ("--input", "player:out", "--clock-input", "player:clock", "--output", "RECORDER")
         flags = ("--backend", "jack", *(patches if patched else ()), *flags)
-        self.daemon = self.enter(Daemon(*flags, environment=self.server.environment))
+        self.daemon = self.enter(
+            Daemon(*flags, environment=self.server.environment | environment, until=until)
+        )
         self.recorder.waits_for = psutil.Process(self.daemon.process.pid)
         return self.daemon
 

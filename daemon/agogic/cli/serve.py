@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import os
 import signal
 import sys
 from contextlib import AsyncExitStack
@@ -12,6 +13,7 @@ import click
 from agogic.cli.options import remote_options, settings_options
 from agogic.cli.port_options import backend_option
 from agogic.cli.steered import run, steered
+from agogic.errors import InputError
 from agogic.live.service import Service
 from agogic.mqtt.remote import Remote
 from agogic.ports.wire import PortOptions
@@ -46,25 +48,32 @@ def command(
     Opens the ports `in`, `out` and `clock`. Ports named by --input, --output and --clock-input are waited
     for, and connected again whenever they return.
     """
+    if flags.get("retake"):
+        raise InputError("--retake names the bars of a file, so it is for 'agogic render'")
     settings = resolve_settings(flags)
     start_logging()
     run(_serve(settings, PortOptions(backend, remote.name, source, output, clock_input), remote))
 
 
 async def _serve(settings: Settings, options: PortOptions, remote: Remote) -> None:
-    # Until the ports are open there is nothing to release, and no reason to sit out a compilation.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    slow = "still starting; a first run compiles the engine"
+    stop = _stop_signal()
+    slow = "still starting, so notes pass plain; a first run compiles the engine"
     apology = asyncio.get_running_loop().call_later(_SLOW_START_S, _log.info, slow)
     async with AsyncExitStack() as stack:
-        service = await stack.enter_async_context(Service(settings, options))
+        starting = asyncio.create_task(stack.enter_async_context(Service(settings, options)))
+        stopping = asyncio.create_task(stop.wait())
+        await asyncio.wait([starting, stopping], return_when=asyncio.FIRST_COMPLETED)
         apology.cancel()
-        stop = _stop_signal()
+        if starting.cancel():
+            await asyncio.wait([starting])
+            _log.info("stopped before the engine was ready")
+            os._exit(0)  # the usual way out would wait for the thread that is compiling it
+        service = starting.result()
         await stack.enter_async_context(steered(service, remote))
         gc.freeze()  # again, now that MQTT's library is loaded too
         greeting = "playing on %s as %s: model %s, latency %g ms"
         _log.info(greeting, service.backend, options.name, settings.model, settings.latency_ms)
-        await stop.wait()
+        await stopping
     counts = service.metrics()
     summary = "stopped after %d notes, %d of them shaped; %d messages went out plain and %d late"
     _log.info(summary, counts.notes, counts.shaped_notes, counts.fallbacks, counts.late_events)
@@ -73,7 +82,9 @@ async def _serve(settings: Settings, options: PortOptions, remote: Remote) -> No
 def _stop_signal() -> asyncio.Event:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     numbers = [signal.SIGINT, signal.SIGTERM]
-    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+    if sys.platform == "win32":
+        numbers.append(signal.SIGBREAK)
+    elif signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
         numbers.append(signal.SIGHUP)
     for number in numbers:  # not through the loop's own handlers, which Windows lacks
         signal.signal(number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stop.set))

@@ -7,7 +7,7 @@ import math
 import sys
 import time
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
@@ -16,10 +16,22 @@ from agogic.live.reports import Metrics
 from agogic.live.steering import Steerable
 from agogic.ports.delay import check_latency
 from agogic.ports.handle import Loopback, PortProcess
-from agogic.ports.wire import Connection, Latency, Message, Panic, PortOptions, Start, Tick
+from agogic.ports.wire import (
+    Busy,
+    Connection,
+    Latency,
+    Message,
+    Panic,
+    PortOptions,
+    Ready,
+    Replies,
+    Start,
+    Tick,
+)
 from agogic.settings.declarations import Settings
 
 if TYPE_CHECKING:
+    from agogic.live.driver import Driver
     from agogic.predictive.model import Model
 
 _log = logging.getLogger(__name__)
@@ -32,7 +44,12 @@ _SWITCH_S = 0.0005  # the longest that a thread loading a model keeps the engine
 
 
 class Service(Steerable):
-    """Plays from entry to exit. On entry the ports are open; on exit nothing is left sounding."""
+    """Entering opens the ports, passes notes plain while the engine loads, and returns once it performs.
+
+    On exit, or if entering fails or is cancelled, nothing is left sounding.
+    """
+
+    _driver: "Driver"
 
     def __init__(self, settings: Settings, options: PortOptions, loopback: Loopback | None = None) -> None:
         super().__init__(settings)
@@ -41,44 +58,44 @@ class Service(Steerable):
         self._options = options
         self._loopback = loopback
         self._playing = False  # whether the port process has been told to start
+        self._engine_ready = False
         self._connections: list[Connection] = []
+        self._swell_levels: list[bytes] = []
+        self._busy_until_s = -math.inf
+        self._exits = AsyncExitStack()
         self._counts = Metrics()
         self._last_fallback_s = -math.inf
 
     async def __aenter__(self) -> Self:
         settings = self._first_settings
         _check_rubato(settings)
-        self._port = await PortProcess.spawn(self._receive, self._loopback)
-        try:
+        async with AsyncExitStack() as exits:
+            self._port = await PortProcess.spawn(self._receive, self._loopback)
+            exits.push_async_callback(lambda: self._port.close())  # whichever it is by then
             opened = await self._port.open(self._options)
             check_latency(settings.latency_ms, opened.period_s)
+            self._options = self._options._replace(backend=opened.backend)
+            await self._start(orphaned_keys=None)
+            exits.push_async_callback(_cancel, asyncio.create_task(self._supervise()))
+            sys.setswitchinterval(_SWITCH_S)
             models = await self.load(settings)
             from agogic.live.driver import Driver
 
             self._driver = Driver(settings, models, opened.period_s)
             # Full collections now look only at what is made later, which is little.
             gc.freeze()
-            sys.setswitchinterval(_SWITCH_S)
-            await self._start(orphaned_keys=None)
-        except BaseException:
-            await self._port.close()
-            raise
-        self._options = self._options._replace(backend=opened.backend)
-        self._supervisor = asyncio.create_task(self._supervise())
+            self._engine_ready = True
+            self._send(Ready())
+            self._exits = exits.pop_all()
         return self
 
     async def __aexit__(self, *_: object) -> None:
         self.changes.close()
-        self._supervisor.cancel()
-        try:
-            with suppress(asyncio.CancelledError):
-                await self._supervisor
-        finally:
-            await self._port.close()
+        await self._exits.aclose()
 
     @property
     def settings(self) -> Settings:
-        return self._driver.settings
+        return self._driver.settings if self._engine_ready else self._first_settings
 
     @property
     def backend(self) -> str:
@@ -116,25 +133,36 @@ class Service(Steerable):
 
     async def _start(self, orphaned_keys: list[int] | None) -> None:
         self._playing = True
-        await self._port.ask(Start(self.settings.latency_ms / 1000, orphaned_keys, self._connections))
+        left_behind = orphaned_keys, self._connections, self._swell_levels
+        await self._port.ask(Start(self.settings.latency_ms / 1000, *left_behind, self._engine_ready))
 
     def _receive(self, messages: list[Message]) -> None:
         self.progress += 1
         ticks = [message for message in messages if isinstance(message, Tick)]
+        if isinstance(last := messages[-1], Busy):
+            self._busy_until_s = time.monotonic() + last.span_s
         if not ticks:
             return
-        settings, period_s = self.settings, self._driver.period_s
-        self._send(self._driver.step(ticks))
-        self._report(self._driver.played, settings_changed=self.settings is not settings)
-        if self._driver.period_s != period_s:
-            self._check_period()
+        if self._engine_ready:
+            self._step(ticks)
+        else:
+            self._send(Replies([], math.inf, len(ticks), forgot=False))
         for tick in ticks:
             for level, text in tick.notices:
                 _log.log(level, "%s", text)
             if tick.connections is not None:
                 self._connections = tick.connections
+            if tick.swell_levels is not None:
+                self._swell_levels = tick.swell_levels
             if tick.fallbacks or tick.late_events:
                 self._count_trouble(tick)
+
+    def _step(self, ticks: list[Tick]) -> None:
+        settings, period_s = self.settings, self._driver.period_s
+        self._send(self._driver.step(ticks))
+        self._report(self._driver.played, settings_changed=self.settings is not settings)
+        if self._driver.period_s != period_s:
+            self._check_period()
 
     def _check_period(self) -> None:
         try:
@@ -181,7 +209,8 @@ class Service(Steerable):
                 async with asyncio.timeout(1):
                     await self._port.gone.wait()
                 return False
-            silent_seconds = silent_seconds + 1 if self.progress == progress else 0
+            silent = self.progress == progress and time.monotonic() > self._busy_until_s
+            silent_seconds = silent_seconds + 1 if silent else 0
         self._port.kill()
         return True
 
@@ -192,12 +221,19 @@ class Service(Steerable):
         try:
             self._port = await PortProcess.spawn(self._receive, self._loopback)
             opened = await self._port.open(self._options)
-            self._driver.start_anew(opened.period_s)
-            self._check_period()
-            await self._start(sorted(self._driver.struck_keys))
+            if self._engine_ready:
+                self._driver.start_anew(opened.period_s)
+                self._check_period()
+            await self._start(sorted(self._driver.struck_keys) if self._engine_ready else [])
         except (AgogicError, OSError) as error:
             return str(error)
         return None
+
+
+async def _cancel(task: asyncio.Task[None]) -> None:
+    task.cancel()
+    with suppress(asyncio.CancelledError):
+        await task
 
 
 def _check_rubato(settings: Settings) -> None:

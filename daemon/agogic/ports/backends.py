@@ -4,9 +4,17 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import closing
+from importlib.util import find_spec
 
 from agogic.ports.backend import Backend, Listing, UnavailableError
 from agogic.ports.wire import PortOptions
+
+# For each of python-rtmidi's back ends: its platform, and what it takes to compile python-rtmidi there.
+_RTMIDI_SYSTEMS = {
+    "alsa": ("linux", "install g++, pkg-config, python3-dev and libasound2-dev (Debian's names)"),
+    "coremidi": ("darwin", "run 'xcode-select --install'"),
+    "winmm": ("win32", "install Microsoft's C++ Build Tools"),
+}
 
 
 def candidates() -> tuple[str, ...]:
@@ -49,6 +57,15 @@ def _open(options: PortOptions) -> Backend:
         from agogic.ports.jack_backend import JackBackend
 
         return JackBackend(options)
+    platform, compiler = _RTMIDI_SYSTEMS[options.backend]
+    if platform != sys.platform:
+        raise UnavailableError(f"this system has no {options.backend}", "leave --backend out")
+    if not find_spec("rtmidi"):
+        raise UnavailableError(
+            f"{options.backend} needs python-rtmidi, which is not installed",
+            f"{compiler} and then run '{sys.executable} -m pip install python-rtmidi', "
+            "or install agogic with Python 3.12, which needs no compiler",
+        )
     from agogic.ports.rtmidi_backend import RtMidiBackend
 
     return RtMidiBackend(options)

@@ -9,13 +9,14 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from operator import itemgetter
-from typing import Self, cast
+from typing import Any, Self, cast
 
 from agogic.errors import AgogicError, InputError
 from agogic.midi.events import CLOCK_PORT
 from agogic.midi.messages import is_note_on
 from agogic.ports import wire
 from agogic.ports.held_keys import HeldKeys
+from agogic.system.processes import apart_from_terminal
 
 _OPEN_PATIENCE_S = 30.0
 _STOP_PATIENCE_S = 5.0
@@ -169,17 +170,18 @@ class PortProcess:
 def _spawn(ends: list[socket.socket]) -> subprocess.Popen[bytes]:
     # -P: a file in the working folder must not pass for one of our modules.
     command = [sys.executable, "-P", "-m", "agogic.ports.process"]
+    # It must outlive a closed terminal for long enough to release the notes.
+    how: dict[str, Any] = {"stdin": subprocess.PIPE, **apart_from_terminal()}
     if sys.platform == "win32":
         # A virtual environment's python.exe only launches the real one, which therefore prints its id.
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, **how)
         assert process.stdout is not None
         with process.stdout:
             pid = int(process.stdout.readline())
         handles = [end.share(pid) for end in ends]
     else:
-        # In a session of its own, it outlives a closed terminal for long enough to release the notes.
         handles = [end.fileno() for end in ends]
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=handles, start_new_session=True)
+        process = subprocess.Popen(command, pass_fds=handles, **how)
     assert process.stdin is not None
     with process.stdin:
         marshal.dump(handles, process.stdin)

@@ -7,6 +7,7 @@ import gc
 import logging
 import threading
 import time
+from collections import deque
 from contextlib import suppress
 from functools import partial
 from operator import itemgetter
@@ -15,6 +16,9 @@ from typing import Any
 from agogic.errors import AgogicError
 from agogic.midi.events import CLOCK_PORT
 from agogic.ports.backend import Listing, UnavailableError
+from agogic.ports.connections import ConnectionWatch
+from agogic.ports.jack_latency import DeclaredLatency
+from agogic.ports.jack_transport import JackTransport
 from agogic.ports.relay import Relay
 from agogic.ports.wire import Connection, PortOptions
 from agogic.ports.wiring import POLL_S, patches
@@ -66,7 +70,10 @@ class JackBackend:
         self._lock = threading.Lock()  # around the relay
         self._attention = threading.Event()
         self._cycles = 0
-        self._playing = self._server_gone = self._graph_changed = self._owes_silence = False
+        self._playing = self._server_gone = self._graph_changed = False
+        self._unplugged: deque[Connection] = deque()
+        self._sources: dict[str, Any] = {}  # those that the watch tells apart
+        self._transport = JackTransport()
         self._failure: Exception | None = None
 
     def listing(self) -> Listing:
@@ -78,7 +85,7 @@ class JackBackend:
 
     def run(self, relay: Relay, recovering: bool) -> None:
         self._relay = relay
-        self._owes_silence = recovering
+        self._watch = ConnectionWatch(relay, recovering)
         self._activate()
         while self._supervise() and self._await_server():
             pass
@@ -115,12 +122,26 @@ class JackBackend:
         client.set_freewheel_callback(partial(setattr, self, "_freewheeling"))
         client.set_shutdown_callback(self._on_shutdown)
         client.set_port_registration_callback(self._on_graph_change, only_available=False)
-        client.set_port_connect_callback(self._on_graph_change, only_available=False)
+        client.set_port_connect_callback(self._on_connection, only_available=False)
+        ends = self._ports["in"], self._ports["out"]
+        self._latency = DeclaredLatency(self._jack, client, *ends, self._latency_frames)
         client.activate()
         # What was connected before the last server or process went, by hand or not, is put back.
         self._missing = list(self._relay.connections)
         self._rewire()
         self._playing = True
+
+    @property
+    def _latency_frames(self) -> int:
+        return round(self._relay.latency_s * self._clock.rate)
+
+    def _on_connection(self, source: Any, destination: Any, connected: bool) -> None:
+        """A connection may be made again before the graph is next looked at."""
+        if source and destination and not connected:
+            for ours, peer in ((source, destination), (destination, source)):
+                if self._client.owns(ours):
+                    self._unplugged.append((ours.shortname, peer.name))
+        self._on_graph_change()
 
     def _on_graph_change(self, *_: object) -> None:
         self._graph_changed = True
@@ -150,6 +171,13 @@ class JackBackend:
             for name, port in (("clock", CLOCK_PORT), ("in", 0))
             for offset, data in self._ports[name].incoming_midi_events()
         ]
+        if arrivals:
+            # `in` has them merged, but each source's own buffer is still there to be read.
+            for name, source in self._sources.items():
+                for _, data in source.incoming_midi_events():
+                    self._watch.note(name, data[:])
+        if news := self._transport.report(first / rate, *self._client.transport_query_struct()):
+            arrivals.insert(0, (first / rate, news, CLOCK_PORT))
         arrivals.sort(key=itemgetter(0))
         end_s = (first + period - 0.5) / rate  # later times round to a frame of the next cycle
         relay.period_s = period / rate
@@ -191,6 +219,7 @@ class JackBackend:
                 return True
             if self._graph_changed:
                 self._rewire()
+            self._latency.declare(self._latency_frames)
             if self._cycles != cycles:
                 cycles, cycled_at_s = self._cycles, time.monotonic()
             elif time.monotonic() > cycled_at_s + 2 * POLL_S + 2 * relay.period_s:
@@ -209,8 +238,9 @@ class JackBackend:
         relay = self._relay
         self.close()
         relay.notice(logging.WARNING, "the JACK server has gone; waiting for it to return")
-        relay.drop_everything()
-        self._owes_silence = True
+        relay.drop_playing()
+        self._watch.lose_all()
+        self._sources = {}
         for patch in self._patches:
             patch.peer = None
         while True:
@@ -245,17 +275,14 @@ class JackBackend:
                 patch.seek(relay, peers, partial(self._connect, patch.port))
         with suppress(self._jack.JackError):  # the graph has changed again, which calls for another pass
             now = self._connections()
-            gone = {port for port, _ in set(relay.connections) - set(present)}
-            gained = {port for port, _ in set(now) - set(present)}
-            self._owes_silence |= "out" in gone
+            readers = {
+                peer.name: self._jack.OwnMidiPort(peer._ptr, self._client)
+                for peer in self._ports["in"].connections
+            }
+            broken = {self._unplugged.popleft() for _ in range(len(self._unplugged))}
             with self._lock:
-                relay.set_connections(now)
-                if "in" in gone:
-                    relay.release_input()
-                if "out" in gained and self._owes_silence:
-                    relay.silence_output()
-                    absent = self._missing + [(patch.port, "") for patch in self._patches if not patch.peer]
-                    self._owes_silence = any(port == "out" for port, _ in absent)
+                self._watch.update(now, broken)
+                self._sources = {name: readers[name] for name in self._watch.sources.keys() & readers.keys()}
 
     def _connections(self) -> list[Connection]:
         return [(name, peer.name) for name, port in self._ports.items() for peer in port.connections]

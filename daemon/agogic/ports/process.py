@@ -23,7 +23,7 @@ _SWITCH_S = 0.0002
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the service hears it too, and says when to stop
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the service says when to stop
     if sys.platform == "win32":
         print(os.getpid(), flush=True)  # there, a socket is shared with a process by its id
     control, *cables = map(_inherit, marshal.load(sys.stdin.buffer))

@@ -4,15 +4,17 @@ No I/O and no clock. Whatever the engine does or fails to do:
 
 - every input sounds once, as its answer or, at its deadline, plain;
 - a plain message never overtakes what belongs before it on its channel;
-- nothing that the engine pressed stays down once the engine has lost track of it.
+- no pedal or swell stays where the engine left it, once the engine has lost track of it.
 """
 
 import math
 from collections import deque
+from collections.abc import Set
 from dataclasses import dataclass
 
 from agogic.midi import messages as midi
 from agogic.midi.revisions import RevisionQueue
+from agogic.ports.controllers import BorrowedControllers, VelocityPrefixes, is_set_up
 from agogic.ports.delay import Delay
 from agogic.ports.held_keys import HeldKeys
 from agogic.ports.wire import Reply, Timed
@@ -36,6 +38,7 @@ class Schedule:
     def __init__(self, latency_s: float, sounding: HeldKeys) -> None:
         self.sounding = sounding
         self.delay = Delay(latency_s)
+        self.borrowed = BorrowedControllers()
         self.fallbacks = 0
         self._inputs: deque[tuple[float, int, bytes]] = deque()
         self._unanswered: set[int] = set()
@@ -44,7 +47,8 @@ class Schedule:
         self._last_id = -1
         self._doubted_id = -1  # the engine does not know what became of inputs up to this one
         self._plain_presses: dict[tuple[bool, int], tuple[int, float]] = {}  # the last one's id and time
-        self._engine_pedals: set[int] = set()  # channels
+        self._excused_id = -1  # up to this one, going out plain is no failure of the engine's
+        self._prefixes = VelocityPrefixes()
         self._due: list[Timed] = []
 
     def __len__(self) -> int:
@@ -57,6 +61,7 @@ class Schedule:
     def expect(self, time_s: float, data: bytes, id: int) -> None:
         self._inputs.append((time_s, id, data))
         self._unanswered.add(id)
+        self._prefixes.expect(data, id)
         self._last_id = id
 
     def answer(self, reply: Reply) -> None:
@@ -71,6 +76,8 @@ class Schedule:
             entry = _Entry(time_s, data, serial, source, owed)
             self._lanes[_lane(data)][serial, source] = entry
             self._entries.put((serial, source), time_s, serial, entry)
+        elif owed:
+            self._prefixes.arrange(data, source, out_of_turn=False)
 
     def change_latency(self, latency_s: float, from_s: float) -> None:
         if self:
@@ -84,18 +91,41 @@ class Schedule:
         self.lift_engine_pedals(now_s)
 
     def lift_engine_pedals(self, now_s: float) -> None:
-        for channel in sorted(self._engine_pedals):
-            self._play(now_s, midi.control_change(channel, midi.SUSTAIN, 0))
+        """And puts back its swells."""
+        for data in self.borrowed.restorations():
+            self._play(now_s, data)
 
-    def clear(self) -> None:
-        """Drops all that has not sounded. `sounding` stays, for whoever releases what has."""
-        self._inputs.clear()
-        self._unanswered.clear()
-        self._entries = RevisionQueue()
-        for lane in self._lanes:
-            lane.clear()
-        self._engine_pedals.clear()
-        self._doubted_id = self._last_id
+    def excuse_engine(self) -> None:
+        """What has arrived so far will not count among the `fallbacks`."""
+        self._excused_id = self._last_id
+
+    def retract(self, ids: Set[int]) -> set[int]:
+        """Drops these inputs and their answers. Gives the ids of those that have sounded already."""
+        sounded = set(ids) - {id for id, _ in self._waiting()}
+        self._unanswered -= ids
+        for entry in [entry for entry in self._entries if entry.source in ids]:
+            self._withdraw(entry.serial, entry.source)
+        return sounded
+
+    def clear(self) -> list[bytes]:
+        """Drops the playing that has not sounded. `sounding` stays, for whoever releases what has.
+
+        Gives what must be played at once instead: the engine's pedals and swells put back, and the waiting
+        programs, volumes and the like. Clock and transport stay, since their followers count them.
+        """
+        waiting = self._waiting()
+        self.lift_engine_pedals(0.0)
+        for _, data in waiting:
+            if is_set_up(data):
+                self._play(0.0, data)
+        messages, self._due = [data for _, data in self._due], []
+        timing = {id for id, data in waiting if midi.SYSEX < data[0] < midi.SYSTEM_RESET}
+        self._unanswered &= timing
+        for entry in [entry for entry in self._entries if not (entry.owed and entry.source in timing)]:
+            self._withdraw(entry.serial, entry.source)
+        self._prefixes = VelocityPrefixes()
+        self._doubted_id = self._excused_id = self._last_id
+        return messages
 
     def take_due(self, now_s: float, until_s: float) -> list[Timed]:
         """What is to sound before `until_s`, in order, each with the output time that it was meant for."""
@@ -108,7 +138,12 @@ class Schedule:
             if next_input < next_answer:
                 self._fall_back(output_s, *self._inputs.popleft())
             elif entry := self._entries.peek():
-                self._play_answer(output_s, entry, stale=output_s < now_s - _STALE_S)
+                self._play_answer(output_s, entry, stale=output_s < now_s - _STALE_S, out_of_turn=False)
+
+    def _waiting(self) -> list[tuple[int, bytes]]:
+        """The id of each input that has not sounded, and what is to stand for it."""
+        waiting = [(id, data) for _, id, data in self._inputs if id in self._unanswered]
+        return sorted(waiting + [(entry.source, entry.data) for entry in self._entries if entry.owed])
 
     def _next_input(self) -> tuple[float, int]:
         inputs = self._inputs
@@ -127,17 +162,22 @@ class Schedule:
 
     def _play(self, output_s: float, data: bytes, by_engine: bool = False) -> None:
         self.sounding.note(data)
-        if midi.controller_of(data) == midi.SUSTAIN:
-            if by_engine and data[2]:
-                self._engine_pedals.add(_lane(data))
-            else:
-                self._engine_pedals.discard(_lane(data))
+        if midi.controller_of(data) is not None:
+            self.borrowed.note(data, by_engine)
         self._due.append((output_s, data))
 
-    def _play_answer(self, output_s: float, entry: _Entry, stale: bool) -> None:
+    def _play_answer(self, output_s: float, entry: _Entry, stale: bool, out_of_turn: bool) -> None:
         self._withdraw(entry.serial, entry.source)
-        if entry.owed or self._still_wanted(entry, stale):
-            self._play(output_s, entry.data, by_engine=not entry.owed)
+        if entry.owed:
+            for data in self._prefixes.arrange(entry.data, entry.source, out_of_turn):
+                self._play(output_s, data)
+        elif self._still_wanted(entry, stale):
+            self._play(output_s, entry.data, by_engine=True)
+        elif midi.controller_of(entry.data) not in (None, *midi.PEDALS):
+            # This may have been the end of a swell, which must not stop half-way.
+            for data in self.borrowed.restorations(_lane(entry.data)):
+                if data[1] == entry.data[1]:
+                    self._play(output_s, data)
 
     def _still_wanted(self, entry: _Entry, stale: bool) -> bool:
         if entry.source > self._doubted_id and not stale and not midi.is_note_off(entry.data):
@@ -150,16 +190,17 @@ class Schedule:
 
     def _fall_back(self, output_s: float, time_s: float, id: int, data: bytes) -> None:
         self._unanswered.remove(id)
-        self.fallbacks += 1
+        self.fallbacks += id > self._excused_id
         if data[0] not in midi.TIMEKEEPING:
             self._doubted_id = max(self._doubted_id, id)
             for entry in self._predecessors(data, id):
-                self._play_answer(output_s, entry, stale=True)
+                self._play_answer(output_s, entry, stale=True, out_of_turn=True)
             for message in self._preparations(data):
                 self._play(output_s, message)
             if midi.is_note_on(data) or (midi.controller_of(data) is not None and data[2]):
                 self._plain_presses[_control(data)] = id, time_s
-        self._play(output_s, data)
+        for message in self._prefixes.arrange(data, id, out_of_turn=True):
+            self._play(output_s, message)
 
     def _predecessors(self, data: bytes, id: int) -> list[_Entry]:
         """The answers to earlier inputs that were held back, and must not come after `data`."""
@@ -184,7 +225,7 @@ class Schedule:
     def _preparations(self, data: bytes) -> list[bytes]:
         """The releases that the engine would have seen to, had it answered `data`."""
         lane, keys = _lane(data), self.sounding.keys
-        releases = [midi.control_change(lane, midi.SUSTAIN, 0)] if lane in self._engine_pedals else []
+        releases = self.borrowed.restorations(lane)
         if midi.is_note_on(data) and midi.key_of(data) in keys:
             releases.append(midi.note_off(lane, data[1]))
         elif midi.controller_of(data) in midi.ENDS_NOTES:

@@ -1,16 +1,14 @@
 """The sender for back ends that can only send at once: it sleeps until just before a message, then spins."""
 
 import socket
-import sys
 import time
 from abc import ABC, abstractmethod
 from time import perf_counter
 
 from agogic.ports.relay import Relay
+from agogic.ports.timers import sharpen_timers
 from agogic.ports.wire import Arrival
 
-# How late a sleep may end. Windows counts in whole milliseconds at best.
-SPIN_S = 0.002 if sys.platform == "win32" else 0.0004
 # An ALSA client's queue holds 200 events, and what does not fit is lost without a word.
 BURST_EVENTS = 48
 EVENTS_A_SECOND = 8000
@@ -40,18 +38,15 @@ class TimedBackend(ABC):
         """Called before each sleep. Gives the time at which the back end wants to be woken."""
 
     def _play(self, relay: Relay) -> None:
-        if sys.platform == "win32":
-            import ctypes
-
-            ctypes.windll.winmm.timeBeginPeriod(1)
+        spin_s = sharpen_timers()
         while True:
             now_s = perf_counter()
-            relay.cycle(self._take_input(now_s), now_s, now_s + SPIN_S)
+            relay.cycle(self._take_input(now_s), now_s, now_s + spin_s)
             self._send_due(relay)
             if relay.finished:
                 time.sleep(_LAST_WORDS_S)
                 return
-            wake_s = perf_counter() + _PACE_STEP_S if relay.outbox else relay.next_cycle_s(SPIN_S)
+            wake_s = perf_counter() + _PACE_STEP_S if relay.outbox else relay.next_cycle_s(spin_s)
             wake_s = min(wake_s, self._do_chores(relay, wake_s))
             relay.link.wait_for_news(max(wake_s - perf_counter(), 0), self._doorbell)
 

@@ -44,6 +44,12 @@ class Start(NamedTuple):
     # What a port process that died has left behind: keys that may be down, and its connections.
     orphaned_keys: list[int] | None
     connections: list[Connection]
+    swell_levels: list[bytes] | None = None  # also left behind: where the controllers of swells belong
+    engine_ready: bool = True  # if not, input is held back, and plays plain, until `Ready`
+
+
+class Ready(NamedTuple):
+    pass
 
 
 class Tick(NamedTuple):
@@ -57,6 +63,7 @@ class Tick(NamedTuple):
     fallbacks: int
     late_events: int
     worst_lateness_s: float
+    swell_levels: list[bytes] | None = None  # if they changed
 
 
 class Replies(NamedTuple):
@@ -69,6 +76,12 @@ class Replies(NamedTuple):
 class Latency(NamedTuple):
     latency_s: float
     from_s: float
+
+
+class Busy(NamedTuple):
+    """The driver is about to keep the port process from answering, which is no hang."""
+
+    span_s: float
 
 
 class Panic(NamedTuple):
@@ -85,7 +98,9 @@ class Cable(NamedTuple):
     arrivals: list[Arrival]
 
 
-Message = PortOptions | Opened | Failed | Start | Tick | Replies | Latency | Panic | Stop | Cable
+Message = (
+    PortOptions | Opened | Failed | Start | Ready | Tick | Replies | Latency | Busy | Panic | Stop | Cable
+)
 _KINDS: tuple[type[Message], ...] = Message.__args__
 _HEADER = struct.Struct("<BI")
 _READ_BYTES = 1 << 16

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
 from agogic.ports.relay import Relay
@@ -24,6 +25,16 @@ def find_port(wanted: str, peers: Peers) -> str | None:
         if any(part in known.casefold() for known in (name, *peers[name])):
             return name
     return None
+
+
+def without_indices(names: list[str]) -> list[str]:
+    """RtMidi ends each name on Windows with its place in the list, which changes as other devices go."""
+    seen = Counter[str]()
+    steady = []
+    for name in (name.rpartition(" ")[0] for name in names):
+        seen[name] += 1
+        steady.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+    return steady
 
 
 class Patch:
