@@ -1,5 +1,6 @@
 """Reads a part's <direction> and <sound> elements into signs, and finds where their lines end."""
 
+import re
 from xml.etree.ElementTree import Element
 
 from agogic.files.musicxml.document import number
@@ -43,7 +44,7 @@ class DirectionReader:
             if element.tag == "dynamics":
                 signs += dynamics_of(element)
             elif element.tag == "metronome":
-                signs += _metronome(element)
+                signs = _metronome(element) + signs
             elif element.tag == "pedal":
                 signs += self._pedal(element)
             elif element.tag in ("segno", "coda"):
@@ -128,8 +129,8 @@ def dynamics_of(dynamics: Element) -> list[Sign]:
 
 def _metronome(metronome: Element) -> list[Sign]:
     beat = NOTE_VALUES.get((metronome.findtext("beat-unit") or "").strip())
-    rate = read_words(f"= {metronome.findtext('per-minute')}")  # which may be "c. 60" or "60-66"
+    rate = re.search(r"\d{1,4}([.,]\d+)?", metronome.findtext("per-minute") or "")  # "c. 60", "60-66"
     if not beat or not rate:
         return []
     dots = len(metronome.findall("beat-unit-dot"))
-    return [Sign("metronome", rate[0].value * beat * (2 - 0.5**dots))]
+    return [Sign("metronome", float(rate[0].replace(",", ".")) * beat * (2 - 0.5**dots))]

@@ -4,7 +4,8 @@ import io
 import math
 import zipfile
 import zlib
-from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring
+from pathlib import Path
+from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring, iterparse
 
 from agogic.errors import InputError, quote
 
@@ -19,6 +20,17 @@ def parse_document(data: bytes) -> Element:
     if root.tag != "score-partwise":
         raise InputError(f"not a MusicXML score, since it opens with {quote(root.tag)}; {REMEDY}")
     return root
+
+
+def opens_as_score(path: Path) -> bool:
+    """Reads only as far as the first element. A file that cannot be opened may be a score."""
+    try:
+        with path.open("rb") as file:
+            return next(iterparse(file, ["start"]))[1].tag in ("score-partwise", "score-timewise")
+    except (ParseError, ValueError, LookupError):
+        return False
+    except OSError:
+        return True
 
 
 def number(text: str | None) -> float | None:

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 from agogic.errors import InputError, located, quote
 from agogic.files.musicxml.directions import FORTE_VELOCITY, NOTE_VALUES, DirectionReader, dynamics_of
 from agogic.files.musicxml.document import REMEDY, number
-from agogic.files.musicxml.notation import QUARTER, Bar, Sign, WrittenNote, WrittenPart
+from agogic.files.musicxml.notation import QUARTER, Sign, WrittenBar, WrittenNote, WrittenPart
 from agogic.files.musicxml.notations import SlurReader, read_notations, read_tie, share_within_chord
 from agogic.files.musicxml.staff import STEPS, StaffState
 from agogic.midi.metre import Meter
@@ -17,7 +17,7 @@ _LONGEST_BAR_QUARTERS = 4096  # a whole piece may be one bar
 
 
 class PartReader:
-    def __init__(self, part: WrittenPart, bars: list[Bar], slips: set[str], plays_cues: bool) -> None:
+    def __init__(self, part: WrittenPart, bars: list[WrittenBar], slips: set[str], plays_cues: bool) -> None:
         """Fills `part`, and adds to the `bars` and `slips` that all parts share."""
         self._part, self._bars, self._slips, self._plays_cues = part, bars, slips, plays_cues
         self._directions, self._slurs, self._staff = DirectionReader(slips), SlurReader(), StaffState()
@@ -28,20 +28,21 @@ class PartReader:
         self._notes_by_bar: list[list[WrittenNote]] = []
         self._index = 0
         self._now = self._chord_onset = 0.0  # quarters since the bar line
+        self._overshoot = 0.0
         self._chord: list[WrittenNote] = []
         self._graces: list[list[WrittenNote]] = []  # chords that wait for their main note
 
     def read(self, element: Element) -> None:
         for self._index, measure in enumerate(element.iterfind("measure")):
             if self._index == len(self._bars):
-                self._bars.append(Bar())
+                self._bars.append(WrittenBar())
             with located(f"bar {measure.get('number', self._index + 1)!s:.20} of {quote(self._part.name)}"):
                 self._measure(measure, self._bars[self._index])
         self._part.notes = [note for notes in self._notes_by_bar for note in notes]
         self._part.signs, self._part.slurs = self._directions.signs, self._slurs.slurs
 
-    def _measure(self, measure: Element, bar: Bar) -> None:
-        self._now = self._chord_onset = 0.0
+    def _measure(self, measure: Element, bar: WrittenBar) -> None:
+        self._now = self._chord_onset = self._overshoot = 0.0
         self._notes_by_bar.append([])
         self._staff.open_bar()
         bar.ending = bar.ending or self._ending
@@ -49,9 +50,7 @@ class PartReader:
             if element.tag == "note":
                 self._note(element)
             elif element.tag in ("backup", "forward"):
-                self._close_graces(after=element.tag == "backup")
-                moved = self._quarters(element)
-                self._now = max(self._now + (moved if element.tag == "forward" else -moved), 0.0)
+                self._move(element)
             elif element.tag in ("direction", "sound"):
                 self._direction(element, bar)
             elif element.tag == "attributes":
@@ -69,6 +68,16 @@ class PartReader:
             earlier = self._notes_by_bar[-1 - self._repeated_bars]
             self._notes_by_bar[-1] = [replace(note, bar=self._index) for note in earlier]
 
+    def _move(self, element: Element) -> None:
+        self._close_graces(after=element.tag == "backup")
+        quarters = self._quarters(element)
+        if element.tag == "backup":
+            quarters, self._overshoot = -quarters, max(quarters - self._now, 0.0)
+        else:  # some files go back past the bar line, and as far forward again
+            repaid = min(quarters, self._overshoot)
+            quarters, self._overshoot = quarters - repaid, self._overshoot - repaid
+        self._now = max(self._now + quarters, 0.0)
+
     def _note(self, element: Element) -> None:
         children = {child.tag: child for child in element}
         grace, in_chord = children.get("grace"), "chord" in children
@@ -79,9 +88,12 @@ class PartReader:
             self._chord_onset = self._now
             if grace is None:
                 self._close_graces(after="rest" in children)
-                self._now += quarters
+                self._now = max(self._now + quarters, 0.0)
             else:
                 self._graces.append([])
+        if quarters < 0:
+            self._slips.add("a note of negative duration (played as it is drawn)")
+            quarters = value
         onset = _ticks(self._chord_onset)
         note = WrittenNote(
             element.get("id", ""),
@@ -99,6 +111,8 @@ class PartReader:
             self._attachments(element, note, degree, value)
         percent = number(element.get("dynamics"))
         if "rest" in children or ("cue" in children and not self._plays_cues) or percent == 0:
+            return
+        if self._staff.is_doubling_tablature(note.staff):
             return
         if not 0 <= note.pitch <= 127:
             self._slips.add("a note beyond the range of MIDI (left out)")
@@ -164,12 +178,12 @@ class PartReader:
 
     def _quarters(self, element: Element) -> float:
         duration = number(text := element.findtext("duration"))
-        if duration is None or duration < 0:
+        if duration is None:
             shown = "no duration" if text is None else f"the duration {quote(text)}"
             raise InputError(f"a <{element.tag}> has {shown}; {REMEDY}")
         return duration / self._divisions
 
-    def _direction(self, element: Element, bar: Bar) -> None:
+    def _direction(self, element: Element, bar: WrittenBar) -> None:
         offset = element.find("offset")
         moved = 0.0 if offset is None else (number(offset.text) or 0.0) / self._divisions
         drawn = _ticks(min(max(self._now + moved, 0.0), _LONGEST_BAR_QUARTERS))
@@ -188,7 +202,7 @@ class PartReader:
             self._repeated_bars = int(number(sign.text) or 1) if sign.get("type") == "start" else 0
         self._staff.read(attributes)
 
-    def _barline(self, barline: Element, bar: Bar) -> None:
+    def _barline(self, barline: Element, bar: WrittenBar) -> None:
         if (repeat := barline.find("repeat")) is not None:
             if repeat.get("direction") == "backward":
                 closed = self._bars[self._index - 1] if barline.get("location") == "left" else bar

@@ -84,7 +84,7 @@ class WrittenNote:
 
 
 @dataclass
-class Bar:
+class WrittenBar:
     """What all parts have in common. `meter` and `key` are those in force."""
 
     onset: int = 0
@@ -122,6 +122,6 @@ class WrittenPart:
 @dataclass
 class WrittenScore:
     title: str
-    bars: list[Bar]
+    bars: list[WrittenBar]
     parts: list[WrittenPart]
     slips: set[str]  # what was odd but readable

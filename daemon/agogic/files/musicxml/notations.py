@@ -84,8 +84,9 @@ def _ornament(ornaments: Element, neighbour: Neighbour, value: float) -> Ornamen
         # The note's own flags count among the beams.
         return Ornament(kind, stroke=max(round(QUARTER * min(value or 1, 1) / 2**beams), QUARTER // 16))
     sign = next((each.tag for each in ornaments if each.tag in _ORNAMENTS), None)
-    if sign is None:
+    if sign is None and ornaments.find("wavy-line[@type='start']") is None:
         return None
+    sign = sign or "trill-mark"
     shown: dict[int, int | None] = {}
     for accidental in ornaments.iterfind("accidental-mark"):
         below = sign == "mordent" or 1 in shown or ("turn" in sign and accidental.get("placement") == "below")

@@ -4,11 +4,20 @@ from pathlib import Path
 
 from agogic.errors import InputError, located
 from agogic.files.musicxml.document import LARGEST_SCORE_BYTES, parse_document
+from agogic.files.musicxml.export import export
 from agogic.files.musicxml.marking import mark_notes
 from agogic.files.musicxml.notation import WrittenScore
 from agogic.files.musicxml.score import read_written
 from agogic.files.musicxml.ties import join_ties
 from agogic.midi.marks import Marks
+from agogic.midi.smf import MidiFile
+
+
+def read_score(path: Path) -> MidiFile:
+    """The score as a notation program would export it, with each note's marks beside it."""
+    score = _read(path)
+    with located(path):
+        return export(score)
 
 
 def marks_by_id(path: Path) -> dict[str, Marks]:

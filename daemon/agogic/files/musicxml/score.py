@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 from agogic.errors import InputError
 from agogic.files.musicxml.document import REMEDY, number
 from agogic.files.musicxml.measures import PartReader
-from agogic.files.musicxml.notation import QUARTER, Bar, Instrument, WrittenPart, WrittenScore
+from agogic.files.musicxml.notation import QUARTER, Instrument, WrittenBar, WrittenPart, WrittenScore
 from agogic.files.musicxml.programs import program_for
 from agogic.midi.metre import COMMON_TIME
 
@@ -41,7 +41,7 @@ def read_written(root: Element) -> WrittenScore:
     return score
 
 
-def _place_bars(bars: list[Bar]) -> None:
+def _place_bars(bars: list[WrittenBar]) -> None:
     onset = 0
     for index, bar in enumerate(bars):
         full = round(QUARTER * (bar.meter or COMMON_TIME).bar_quarters)

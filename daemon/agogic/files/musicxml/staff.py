@@ -22,6 +22,7 @@ class StaffState:
         self._key: tuple[int, bool] | None = None
         self._transpositions = {_EVERY_STAFF: 0}  # semitones from written to sounding
         self._accidentals: dict[tuple[int, int], int] = {}  # by staff and degree
+        self._clefs: dict[int, str] = {}
 
     @property
     def sounding_key(self) -> tuple[int, bool] | None:
@@ -33,6 +34,8 @@ class StaffState:
     def read(self, attributes: Element) -> None:
         if (sharps := number(attributes.findtext("key/fifths"))) is not None:
             self._key = int(sharps), (attributes.findtext("key/mode") or "").strip() == "minor"
+        for clef in attributes.iterfind("clef"):
+            self._clefs[int(number(clef.get("number")) or 1) - 1] = (clef.findtext("sign") or "").strip()
         for transpose in attributes.iterfind("transpose"):
             semitones, octaves = (
                 number(transpose.findtext(tag)) or 0 for tag in ("chromatic", "octave-change")
@@ -41,6 +44,10 @@ class StaffState:
             if staff == _EVERY_STAFF:
                 self._transpositions.clear()
             self._transpositions[staff] = round(semitones) + 12 * round(octaves)
+
+    def is_doubling_tablature(self, staff: int) -> bool:
+        """Tablature under an ordinary staff shows the same notes again."""
+        return self._clefs.get(staff) == "TAB" and any(sign != "TAB" for sign in self._clefs.values())
 
     def open_bar(self) -> None:
         self._accidentals.clear()

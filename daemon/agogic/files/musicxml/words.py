@@ -56,8 +56,11 @@ _PHRASES: list[list[tuple[str, SignKind, float]]] = [
 _PATTERNS = [
     [(re.compile(rf"\b(?:{words})\b"), kind, value) for words, kind, value in rows] for rows in _PHRASES
 ]
-# A note's symbol is often a letter of a music font, so any one sign before the "=" is taken for the beat.
-_METRONOME = re.compile(r"= *(?:ca?\.? *|circa *)?(\d{2,3})\b")
+_METRONOME = re.compile(
+    r"(?:(?<!\w)([^\s.]) ?([.\uecb7\ue1e7])? ?)?= *(?:ca?\.? *|circa *)?(\d{2,3}(?:\.\d+)?)"
+)
+# Half and eighth notes, as Unicode, SMuFL and the letters of older music fonts have them.
+_BEAT_SYMBOLS = dict.fromkeys("\U0001d157\ueca3\ue1d3h", 2.0) | dict.fromkeys("\u266a\ueca7\ue1d7e", 0.5)
 _JUMPS = {
     "dacapo": re.compile(r"\bd\. ?c\b|\bda capo\b"),
     "dalsegno": re.compile(r"\bd\. ?s\b|\bdal segno\b"),
@@ -84,8 +87,12 @@ def read_words(text: str) -> list[Sign]:
         found = [(match.start(), kind, value) for words, kind, value in rows if (match := words.search(text))]
         if found:
             signs.append(Sign(*min(found, key=lambda each: each[0])[1:]))
-    if beats := _METRONOME.search(text):
-        signs = [sign for sign in signs if sign.kind != "tempo word"] + [Sign("tempo word", int(beats[1]))]
+    if text.startswith(("attacca", "segue")):  # which name the tempo of the next movement
+        signs = []
+    if mark := _METRONOME.search(text):
+        signs.append(
+            Sign("metronome", float(mark[3]) * _BEAT_SYMBOLS.get(mark[1], 1) * (1.5 if mark[2] else 1))
+        )
     first = next((word for word in re.findall(r"[\w.]+", text) if word not in _QUALIFIERS), "")
     return signs + read_dynamic(first)
 
