@@ -7,6 +7,7 @@ import mido
 import pytest
 
 from agogic.api import AgogicWarning, InputError, Stream, perform, perform_file
+from support.scores import bars, score
 from support.smf_bytes import SLIPS, heard_by_mido, two_hands
 
 MANUAL = Path(__file__).parents[1] / "docs" / "python-api.md"
@@ -56,6 +57,22 @@ def test_a_slip_is_a_warning_and_the_input_is_replaced_only_when_asked(tmp_path)
     with pytest.warns(AgogicWarning, match="over 127"):
         perform_file(path, path, overwrite=True)
     assert len(strikes(mido.MidiFile(path))) == 1
+
+
+def test_a_score_is_performed_twice_but_not_over_a_users_file(tmp_path):
+    (source := tmp_path / "in.musicxml").write_text(score(bars("C4 D4 E4 F4")))
+    for _ in range(2):
+        perform_file(source, target := tmp_path / "out.mid")
+    assert [each.note for each in strikes(mido.MidiFile(target))] == [60, 62, 64, 65]
+    target.write_bytes(two_hands())
+    with pytest.raises(InputError, match="overwrite"):
+        perform_file(source, target)
+
+
+def test_a_stream_changes_only_the_channel_that_is_named():
+    stream = Stream()
+    stream.configure(channels={2: {"legato": 0.4}})
+    assert (stream.settings.channel(2).legato, stream.settings.channel(1).legato) == (0.4, 0)
 
 
 def test_a_bypassed_stream_is_the_input_delayed_by_the_latency():

@@ -4,7 +4,6 @@ import io
 import math
 import os
 import warnings
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,16 +12,18 @@ from threadpoolctl import ThreadpoolController
 
 from agogic.engine.performer import Performer, warm_up
 from agogic.errors import AgogicError, InputError
+from agogic.files.batch import write_performance
 from agogic.files.plan import Job, Outputs, check_midi_name, check_nothing_is_lost
 from agogic.files.render import render
+from agogic.files.sources import read_source
 from agogic.midi.events import Answer, Event
 from agogic.midi.revisions import RevisionQueue
-from agogic.midi.smf import MidiFile, decode, encode, read_file, write_file
+from agogic.midi.smf import MidiFile, decode, encode
 from agogic.predictive.catalog import load_models
 from agogic.settings.declarations import Settings
 from agogic.settings.profiles import resolve_settings
-from agogic.settings.tables import check_settings
-from agogic.settings.values import declared
+from agogic.settings.tables import reconfigure
+from agogic.system.outputs import Writer
 
 __all__ = ["AgogicError", "AgogicWarning", "InputError", "Stream", "perform", "perform_file"]
 
@@ -50,10 +51,11 @@ def perform_file(
     overwrite: bool = False,
     **settings: object,
 ) -> None:
-    """Does what `agogic render SOURCE -o TARGET` does. `overwrite` allows the two to be one file."""
-    check_midi_name(Path(target))
-    check_nothing_is_lost([Job(Path(source), [Outputs(Path(target))])], overwrite)
-    write_file(Path(target), _perform(read_file(Path(source)), settings))
+    """Does what `agogic render SOURCE -o TARGET` does, with `overwrite` for `--overwrite`."""
+    source, target, writer = Path(source), Path(target), Writer("render", overwrite)
+    check_midi_name(target)
+    check_nothing_is_lost([Job(source, [Outputs(target)])], writer)
+    write_performance(writer, source, target, _perform(read_source(source), settings))
 
 
 def _perform(file: MidiFile, given: dict[str, object]) -> MidiFile:
@@ -115,11 +117,7 @@ class Stream:
 
     def configure(self, **settings: object) -> None:
         """Changes settings from the next phrase on. Loading another model takes a moment."""
-        changes = check_settings(settings)
-        for name in changes:
-            if name in ("latency_ms", "profile") or not declared()[name].about.live:
-                raise InputError(f"{name} cannot change in a stream; make a new Stream")
-        changed = replace(self.settings, **changes)
+        changed = reconfigure(self.settings, settings)
         models = load_models(changed)
         warm_up(models)
         self._performer.configure(changed, models)

@@ -5,6 +5,8 @@ import sys
 import mido
 import pytest
 
+from support.scores import bars, score
+
 
 def agogic(*arguments):
     return subprocess.run(
@@ -34,6 +36,26 @@ def test_a_composed_piece_is_analyzed_as_asked_for(tmp_path):
     }
     lines = agogic("analyze", path, "--meter", "6/4").stdout.splitlines()
     assert (lines[0], lines[-1].split()) == ("Key: F# minor", ["4", "C#", "F#m"])
+
+
+def test_a_score_is_analyzed(tmp_path):
+    (tmp_path / "tune.xml").write_text(score(bars("G3+B3+D4:4 | C4+E4+G4:4 | D4+F#4+A4:4 | G3+B3+D4:4")))
+    chart = json.loads(agogic("analyze", tmp_path / "tune.xml", "--json").stdout)
+    assert (chart["key"], [bar["chord"] for bar in chart["chords"]]) == ("G major", ["G", "C", "D", "G"])
+
+
+def test_compose_replaces_its_own_piece_and_no_other(tmp_path):
+    (mine := tmp_path / "mine.mid").write_bytes(b"a life's work")
+    assert (agogic("compose", "-o", mine).returncode, mine.read_bytes()) == (2, b"a life's work")
+    assert [agogic("compose", "-o", mine, *flags).returncode for flags in (["--overwrite"], [])] == [0, 0]
+
+
+@pytest.mark.parametrize("name", ["flat.mid", "performed.mid", "comparison.png", "flat.wav", "performed.wav"])
+def test_the_demo_neither_replaces_nor_deletes_a_users_file(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    result = agogic("demo", "-o", tmp_path)
+    assert (result.returncode, "--overwrite" in result.stderr) == (2, True)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: "mine"}
 
 
 def test_the_printed_seed_repeats_a_piece_and_another_does_not(tmp_path):

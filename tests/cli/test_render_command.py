@@ -1,8 +1,10 @@
 import gc
+import multiprocessing
 import os
 import pty
 import re
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -10,7 +12,11 @@ import pytest
 
 from agogic.cli.main import main
 from agogic.cli.progress import reporting
+from agogic.midi.smf import decode
+from agogic.midi.song import read_song
+from agogic.system import workers
 from support.audio import why_no_audio
+from support.scores import bars, score
 from support.smf_bytes import NOTE, SLIPS, smf, two_hands
 
 MANUAL = Path(__file__).parents[2] / "docs" / "files.md"
@@ -46,7 +52,7 @@ def test_the_manuals_examples_write_what_they_say(render, example):
     status, out, errors = render(example)
     assert (status, errors) == (0, [])
     written = re.findall(r"^[\w/-]+\.\w+", out, re.MULTILINE)
-    assert len(written) == (3 if "--takes" in example or "--plot" in example else 1)
+    assert len(written) == (3 if re.search("--takes|--plot|--compare", example) else 1)
     assert all(Path(name).stat().st_size > 100 for name in written)
 
 
@@ -97,6 +103,70 @@ def test_the_sound_alone_can_be_kept(render):
 def test_the_input_is_replaced_when_asked(render):
     assert render("flat.mid -o flat.mid --overwrite")[0] == 0
     assert Path("flat.mid").read_bytes() != two_hands()
+    assert render("scores/sub/flat.MID -o flat.mid")[0] == 2, "it is now the only copy of the piece"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "precious"),
+    [
+        ("flat.mid -o song.als", "song.als"),
+        ("flat.mid -o mine.mid", "mine.mid"),
+        ("flat.mid -o take.mid --takes 2", "take-2.mid"),
+        ("flat.mid -o out.mid --plot photo.png", "photo.png"),
+        ("flat.mid -o out.mid --audio mix.wav", "mix.wav"),
+        ("flat.mid -o out.mid --audio mix.wav --compare", "mix-before.wav"),
+        ("scores -o scores/bach", "scores/bach/sub/flat.MID"),
+    ],
+)
+def test_a_users_file_is_never_replaced_unasked(render, arguments, precious):
+    Path(precious).parent.mkdir(parents=True, exist_ok=True)
+    Path(precious).write_bytes(smf(NOTE))
+    before = set(Path().rglob("*"))
+    status, _, (line,) = render(arguments)
+    assert (status, str(Path(precious)) in line, "--overwrite" in line) == (2, True, True)
+    assert (Path(precious).read_bytes(), set(Path().rglob("*"))) == (smf(NOTE), before)
+
+
+def test_an_output_is_replaced_until_it_is_edited_or_is_the_input(render):
+    assert [render("flat.mid -o out.mid --plot out.svg")[0] for _ in range(2)] == [0, 0]
+    assert render("out.mid -o out.mid")[0] == 2
+    Path("out.mid").write_bytes(smf(NOTE))
+    assert render("flat.mid -o out.mid")[0] == 2
+    assert [render(f"flat.mid -o out.mid {flag}")[0] for flag in ("--overwrite", "")] == [0, 0]
+
+
+def test_amount_0_adds_no_event_and_can_be_run_twice(render):
+    assert [render("flat.mid -o out.mid --amount 0")[0] for _ in range(2)] == [0, 0]
+    assert decode(Path("out.mid").read_bytes()) == decode(two_hands())
+
+
+def test_a_span_past_the_end_is_refused(render):
+    status, _, (line,) = render("flat.mid -o out.mid --plot out.png --plot-span 1e308-")
+    assert (status, "the music ends at" in line, Path("out.png").exists()) == (2, True, False)
+
+
+def test_a_score_is_performed_into_a_folder_under_a_midi_name(render):
+    Path("tune.musicxml").write_text(score(bars("C4 D4 E4 F4 | G4 A4 B4 C5 | B4 A4 G4 F4")))
+    assert render("tune.musicxml -o played/ -q") == (0, "", [])
+    notes = read_song(Path("played/tune.mid")).notes()
+    assert [note.pitch for note in notes[:3]] == [60, 62, 64]
+    assert len({note.velocity for note in notes}) > 2
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_give_the_bytes_and_the_lines_that_one_core_gives(render, monkeypatch, method):
+    if method not in multiprocessing.get_all_start_methods():
+        pytest.skip(f"this system cannot {method}")
+    monkeypatch.setattr(workers, "START_METHOD", method)
+    for name, data in (("a", two_hands(60)), ("b", b"not MIDI"), ("c", SLIPS["eight sharps"][0])):
+        Path(f"scores/{name}.mid").write_bytes(data)
+    runs = []
+    for jobs in (1, 2):
+        result = render(f"scores -o out --seed 1 --takes 2 --jobs {jobs}")
+        runs.append((result, {path: path.read_bytes() for path in Path("out").rglob("*.*")}))
+        shutil.rmtree("out")
+    assert runs[0] == runs[1]
+    assert (len(runs[0][0][2]), len(runs[0][1]), multiprocessing.active_children()) == (2, 6, [])
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import os
 import wave
 from pathlib import Path
 
@@ -6,6 +7,10 @@ import pytest
 
 from agogic.errors import AgogicError, InputError
 from agogic.files.audio import write_audio
+from agogic.files.loudness import loudness_lufs
+from agogic.midi.smf import decode
+from agogic.midi.song import Song
+from agogic.system.outputs import Writer
 from support.audio import why_no_audio
 from support.smf_bytes import NOTE, riff, smf
 
@@ -13,9 +18,8 @@ needs_fluidsynth = pytest.mark.skipif(why_no_audio() is not None, reason=str(why
 
 
 def sound(tmp_path, data, wav=None, soundfont=None):
-    (tmp_path / "in.mid").write_bytes(data)
     wav = wav or tmp_path / "out.wav"
-    write_audio(tmp_path / "in.mid", wav, soundfont)
+    write_audio(Writer("render"), {wav: Song.of(decode(data))}, soundfont)
     with wave.open(str(wav)) as file:
         return np.frombuffer(file.readframes(file.getnframes()), "<i2")[::2] / 2**15, file.getframerate()
 
@@ -38,7 +42,7 @@ def test_a_name_is_never_an_option_or_a_command(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     samples, _ = sound(tmp_path, smf(NOTE), wav=Path("--help; $(touch x).wav"))
     assert samples.any()
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["--help; $(touch x).wav", "in.mid"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["--help; $(touch x).wav"]
 
 
 @needs_fluidsynth
@@ -53,6 +57,34 @@ def test_a_damaged_soundfont_is_a_failure_and_leaves_no_file(tmp_path):
 def test_days_of_silence_are_refused(tmp_path):
     with pytest.raises(InputError, match="limited to 2 hours"):
         sound(tmp_path, smf(f"{NOTE} FF FF FF 7F C0 00"))
+
+
+@needs_fluidsynth
+def test_songs_written_together_are_as_loud_as_the_softest(tmp_path):
+    soft, loud = (Song.of(decode(smf(f"00 90 3C {velocity}  83 60 80 3C 00"))) for velocity in ("30", "7F"))
+    for songs in ({"alone": soft}, {"loud alone": loud}, {"soft": soft, "loud": loud}):
+        write_audio(Writer("render"), {tmp_path / name: song for name, song in songs.items()})
+    levels = {path.name: loudness_lufs(path) for path in tmp_path.iterdir()}
+    assert levels.pop("loud alone") > levels["alone"] + 6
+    assert list(levels.values()) == pytest.approx([levels["alone"]] * 3, abs=0.1)
+
+
+def test_a_sine_has_the_loudness_that_the_standard_gives_it_whatever_silence_follows(tmp_path):
+    sine = 0.1 * np.sin(2 * np.pi * 997 * np.arange(88_200) / 44_100)  # -20 dB, in both channels
+    with wave.open(str(tmp_path / "sine.wav"), "wb") as file:
+        file.setparams((2, 2, 44_100, 0, "NONE", ""))
+        file.writeframes(np.repeat(np.append(sine, 0 * sine) * 2**15, 2).astype(np.int16).tobytes())
+    assert loudness_lufs(tmp_path / "sine.wav") == pytest.approx(-20, abs=0.05)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in is a shell script")
+def test_an_error_on_standard_output_is_a_failure_as_it_is_on_windows(tmp_path, monkeypatch):
+    (program := tmp_path / "fluidsynth").write_text("#!/bin/sh\necho 'fluidsynth: error: no luck'")
+    program.chmod(0o755)
+    (tmp_path / "a.sf2").write_bytes(b"RIFF\0\0\0\0sfbk")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(AgogicError, match="no luck"):
+        sound(tmp_path, smf(NOTE), soundfont=tmp_path / "a.sf2")
 
 
 def test_what_is_missing_is_named(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ import pytest
 
 from agogic.errors import InputError
 from agogic.files.plan import Outputs, plan_jobs
+from agogic.system.outputs import Writer
 
 
 @pytest.fixture(autouse=True)
@@ -14,8 +15,8 @@ def _songs(tmp_path, monkeypatch):
         Path("in", name).touch()
 
 
-def planned(source, *outputs, **options):
-    jobs = plan_jobs(Path(source), Outputs(*map(Path, outputs)), **options)
+def planned(source, *outputs, overwrite=False, takes=1):
+    jobs = plan_jobs(Path(source), Outputs(*map(Path, outputs)), Writer("render", overwrite), takes)
     return [str(path) for job in jobs for take in job.takes for path in take.paths()]
 
 
@@ -25,6 +26,15 @@ def test_a_folder_keeps_names_and_subfolders_and_leaves_out_its_own_output():
 
 def test_a_file_goes_into_a_folder_under_its_own_name():
     assert planned("in/a.mid", "in/sub", "in/sub") == ["in/sub/a.mid", "in/sub/a.mid.png"]
+
+
+def test_a_score_gets_a_midi_name_but_not_its_exports_and_other_xml_is_left_out():
+    for name in ("A.musicxml", "c.mxl", "d.xml"):
+        Path("in", name).write_text("<score-partwise>")
+    Path("in/project.xml").write_text("<project/>")
+    Path("in/empty.xml").touch()
+    names = [Path(path).name for path in planned("in", "in/out")]
+    assert names == ["A.musicxml.mid", "B.MIDI", "a.mid", "c.mid", "d.mid", "a.Kar"]
 
 
 def test_takes_are_numbered_so_that_they_sort():
@@ -62,6 +72,7 @@ def test_one_input_never_replaces_another():
         (("in", "one.mid"), "is a folder"),
         (("in", "out", "one.png"), "is a folder"),
         (("in/a.mid", "x.png", "x.png"), "would hold MIDI"),
+        (("in/a.mid", "x.musicxml"), "not a score"),
         (("in/a.mid", "x.mid", "x.bmp"), "picture format"),
         (("in/a.mid", "x.mid", "x.png", "x.mp3"), "only WAV"),
     ],

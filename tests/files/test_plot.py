@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from agogic.files.plot import draw_comparison, plot_comparison, tempo_curve
+from agogic.files.plot import draw_comparison, tempo_curve, write_plot
 from agogic.midi.smf import decode
 from agogic.midi.song import Note, Song, note_messages, read_song, write_song
+from agogic.system.outputs import Writer
 from support.smf_bytes import UNUSUAL
 
 
@@ -43,7 +44,7 @@ def test_a_long_piece_shows_its_opening_and_says_how_long_it_is(pair):
 
 @pytest.mark.parametrize(("name", "start"), [("a.png", b"\x89PNG"), ("a.SVG", b"<?xml")])
 def test_the_name_chooses_the_format(pair, tmp_path, name, start):
-    plot_comparison(*pair, tmp_path / name)
+    write_plot(Writer("render"), *map(read_song, pair), tmp_path / name)
     assert (tmp_path / name).read_bytes().startswith(start)
 
 

@@ -3,7 +3,8 @@ import pytest
 
 from agogic.errors import InputError
 from agogic.midi.metre import Meter
-from agogic.tonality.chart import chart_file
+from agogic.midi.song import read_song
+from agogic.tonality.chart import chart_song
 
 C, F, G, A_MINOR, D_MINOR, E = (
     (48, 64, 67),
@@ -33,7 +34,7 @@ def chart(tmp_path):
             track.append(message.copy(time=round(quarters * 480) - now))
             now = round(quarters * 480)
         mido.MidiFile(ticks_per_beat=division, tracks=[track]).save(tmp_path / "piece.mid")
-        return chart_file(tmp_path / "piece.mid", meter)
+        return chart_song(read_song(tmp_path / "piece.mid"), meter)
 
     return write_and_chart
 
@@ -121,5 +122,5 @@ def test_a_long_piece_stays_right_to_its_end(chart):
 
 
 def test_an_absurd_length_is_refused(chart):
-    with pytest.raises(InputError, match=r"piece\.mid: it is longer than"):
+    with pytest.raises(InputError, match="it is longer than"):
         chart([(0, 500_000, 60)])

@@ -6,8 +6,8 @@ import pytest
 
 from agogic.basis.key_chord_note import MAJOR, MINOR, shipped_parameters
 from agogic.midi.metre import Meter
-from agogic.midi.song import note_messages, write_song
-from agogic.tonality.chart import chart_file
+from agogic.midi.song import note_messages, read_song, write_song
+from agogic.tonality.chart import chart_song
 from agogic.tonality.composition import compose
 from agogic.tonality.spelling import Key
 
@@ -36,7 +36,7 @@ def test_fills_its_bars_flat_on_the_grid_and_ends_on_the_tonic(bars, bar_quarter
 @pytest.mark.parametrize("key", range(24))
 def test_is_heard_in_its_key_with_a_closing_cadence(tmp_path, key):
     write_song(tmp_path / "piece.mid", note_messages(piece(key, seed=key)), quarter_s=1.0, meter=Meter(4, 4))
-    chart = chart_file(tmp_path / "piece.mid")
+    chart = chart_song(read_song(tmp_path / "piece.mid"))
     assert Key.parse(chart.key).state == key
     assert [Key.parse(bar.chord).state for bar in chart.chords[-2:]] == [(key + 7) % 12, key]
 

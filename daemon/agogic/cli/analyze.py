@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from agogic.errors import located
 from agogic.settings.values import declared
 
 
@@ -14,10 +15,15 @@ from agogic.settings.values import declared
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with the chord of each beat.")
 @click.option("--meter", metavar="N/D", help="The time signature, such as 3/4. Unset: the file's, else 4/4.")
 def command(file: Path, as_json: bool, meter: str | None) -> None:
-    """Print the key of a MIDI file and its chords by bar."""
-    from agogic.tonality.chart import chart_file
+    """Print the key of a MIDI file or a score, and its chords by bar."""
+    from agogic.files.sources import read_source
+    from agogic.midi.song import Song
+    from agogic.tonality.chart import chart_song
 
-    chart = chart_file(file, None if meter is None else declared()["meter"].parse(meter))
+    given = None if meter is None else declared()["meter"].parse(meter)
+    song = Song.of(read_source(file))
+    with located(file):
+        chart = chart_song(song, given)
     for warning in chart.warnings:
         click.echo(f"agogic: warning: {file}: {warning}", err=True)
     click.echo(json.dumps(asdict(chart)) if as_json else chart)

@@ -9,6 +9,7 @@ import click
 from agogic.errors import InputError
 from agogic.files.plan import check_midi_name
 from agogic.midi.metre import Meter
+from agogic.system.outputs import Writer
 from agogic.tonality.spelling import Key
 
 _METERS = {"3/4": Meter(3, 4), "4/4": Meter(4, 4)}
@@ -21,12 +22,17 @@ _METERS = {"3/4": Meter(3, 4), "4/4": Meter(4, 4)}
 @click.option("--tempo", type=click.IntRange(20, 300), metavar="N", default=96, help="Quarters a minute.")
 @click.option("--seed", type=click.IntRange(0), metavar="N", help="Makes the piece repeat. Unset: a new one.")
 @click.option("-o", "--output", "name", type=click.Path(dir_okay=False), required=True, help="The MIDI file.")
-def command(key_name: str, bars: int, meter: str, tempo: int, seed: int | None, name: str) -> None:
+@click.option("--overwrite", is_flag=True, help="Replace a file that is not this command's own output.")
+def command(
+    key_name: str, bars: int, meter: str, tempo: int, seed: int | None, name: str, overwrite: bool
+) -> None:
     """Sample a quantized piano piece, ready for `render`."""
     key = Key.parse(key_name)
     if not os.path.basename(name):
         raise InputError(f"-o {name!r} names no file; give one such as {os.path.join(name, 'piece.mid')}")
     check_midi_name(output := Path(name))
+    writer = Writer("compose", overwrite)
+    writer.check([output])
 
     from numpy.random import default_rng
 
@@ -40,5 +46,8 @@ def command(key_name: str, bars: int, meter: str, tempo: int, seed: int | None, 
         shipped_parameters(), key.state, bars, _METERS[meter].numerator, quarter_s, default_rng(seed)
     )
     signs, title = (key.sharps, key.minor), f"Piece in {key}"
-    write_song(output, note_messages(notes), quarter_s=quarter_s, meter=_METERS[meter], key=signs, name=title)
+    with writer.writing(output) as scratch:
+        write_song(
+            scratch, note_messages(notes), quarter_s=quarter_s, meter=_METERS[meter], key=signs, name=title
+        )
     click.echo(f"{output}: {bars} bar{'s' * (bars > 1)} in {key}, from seed {seed}", err=True)

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,6 +11,12 @@ from agogic.cli.options import settings_options
 from agogic.errors import AgogicError
 from agogic.settings.profiles import resolve_settings
 from agogic.system.logs import printable, start_logging
+from agogic.system.outputs import Writer
+
+if TYPE_CHECKING:
+    from agogic.midi.song import Song
+
+_NAMES = ("flat.mid", "performed.mid", "comparison.png", "flat.wav", "performed.wav")
 
 
 @click.command("demo")
@@ -23,8 +30,9 @@ from agogic.system.logs import printable, start_logging
     show_default=True,
     help="The folder to write to.",
 )
+@click.option("--overwrite", is_flag=True, help="Replace files that are not this command's own output.")
 @settings_options
-def command(folder: Path, flags: dict[str, object]) -> None:
+def command(folder: Path, overwrite: bool, flags: dict[str, object]) -> None:
     """Play some Mozart through the daemon; needs no MIDI system."""
     from agogic.cli import demo_score, demo_stream
     from agogic.cli.steered import run
@@ -32,6 +40,9 @@ def command(folder: Path, flags: dict[str, object]) -> None:
 
     settings = resolve_settings(flags)
     settings = replace(settings, meter=settings.meter or demo_score.METER)
+    writer, paths = Writer("demo", overwrite), [folder / name for name in _NAMES]
+    flat, performed, picture, *sounds = paths
+    writer.check(paths)
     start_logging(logging.WARNING)
     folder.mkdir(parents=True, exist_ok=True)
     music = note_messages(demo_score.notes())
@@ -42,36 +53,36 @@ def command(folder: Path, flags: dict[str, object]) -> None:
     _say("(A first run also compiles the engine, which takes a little longer.)")
     heard, metrics = run(demo_stream.stream(music, settings))
 
-    flat, performed = folder / "flat.mid", folder / "performed.mid"
     for path, messages in ((flat, music), (performed, heard)):
-        write_song(
-            path,
-            messages,
-            quarter_s=demo_score.QUARTER_S,
-            meter=demo_score.METER,
-            key=demo_score.KEY,
-            name=demo_score.TITLE,
-        )
-    _say("", *demo_stream.describe(read_song(flat), read_song(performed)), "")
+        with writer.writing(path) as scratch:
+            write_song(
+                scratch,
+                messages,
+                quarter_s=demo_score.QUARTER_S,
+                meter=demo_score.METER,
+                key=demo_score.KEY,
+                name=demo_score.TITLE,
+            )
+    before, after = read_song(flat), read_song(performed)
+    _say("", *demo_stream.describe(before, after), "")
     if metrics.fallbacks:
         _say(f"The machine was busy, so {metrics.fallbacks} messages went out plain rather than late.")
     _say(f"Wrote {flat} and {performed}")
-    _draw_and_record(flat, performed)
+    _draw_and_record(writer, before, after, picture, sounds)
 
 
-def _draw_and_record(flat: Path, performed: Path) -> None:
+def _draw_and_record(
+    writer: Writer, before: "Song", after: "Song", picture: Path, sounds: list[Path]
+) -> None:
     from agogic.files.audio import write_audio
-    from agogic.files.plot import plot_comparison
+    from agogic.files.plot import write_plot
 
-    picture = flat.with_name("comparison.png")
-    plot_comparison(flat, performed, picture)
+    write_plot(writer, before, after, picture)
     _say(f"Wrote {picture}")
-    sounds = [path.with_suffix(".wav") for path in (flat, performed)]
     try:
-        for path, sound in zip((flat, performed), sounds, strict=True):
-            write_audio(path, sound)
+        write_audio(writer, dict(zip(sounds, (before, after), strict=True)))
     except AgogicError as error:
-        for sound in sounds:  # those of an earlier run would pass for this one's
+        for sound in filter(writer.may_replace, sounds):  # those of an earlier run would pass for this one's
             sound.unlink(missing_ok=True)
         _say(f"Open the MIDI files in any player; {error}")
     else:

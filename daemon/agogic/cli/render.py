@@ -1,28 +1,21 @@
-"""`agogic render`: performs a MIDI file, or a folder of them."""
+"""`agogic render`: performs a MIDI file or a score, or a folder of them."""
 
-import gc
 import math
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from agogic.cli.options import settings_options
 from agogic.cli.progress import Report, reporting
-from agogic.errors import AgogicError, InputError
-from agogic.files.plan import Job, Outputs, plan_jobs
-from agogic.midi.smf import MidiFile, read_file, write_file
-from agogic.settings.declarations import Settings
+from agogic.errors import InputError
+from agogic.files.batch import Batch, Take, takes_of
+from agogic.files.plan import Outputs, midi_name, plan_jobs
 from agogic.settings.profiles import resolve_settings
-
-if TYPE_CHECKING:
-    from agogic.predictive.model import Model
+from agogic.system.outputs import Writer
 
 _MOST_TAKES = 1000
-_OBJECTS_PER_COLLECTION = 50_000
-_SEEDS = 2**32
 _DRAWN_SEEDS = 10**6  # short enough to type again
 
 _path = click.Path(path_type=Path, readable=False)
@@ -50,8 +43,10 @@ def _span(context: click.Context, parameter: click.Parameter, text: str | None) 
 @click.option("--plot", metavar="FILE.png", type=_path, help="Draw before and after.")
 @click.option("--plot-span", metavar="START-END", callback=_span, help="The seconds to draw.  [default: 30]")
 @click.option("--audio", metavar="FILE.wav", type=_path, help="Play the result through FluidSynth.")
+@click.option("--compare", is_flag=True, help="For --audio: also write FILE-before.wav, equally loud.")
 @click.option("--soundfont", metavar="FILE.sf2", type=_path, help="For --audio.  [default: the system's]")
-@click.option("--overwrite", is_flag=True, help="Allow the output to replace its input.")
+@click.option("--overwrite", is_flag=True, help="Replace files that are not this command's own output.")
+@click.option("-j", "--jobs", metavar="N", type=click.IntRange(1), help="Cores to use.  [default: all]")
 @click.option("-q", "--quiet", is_flag=True, help="Print only warnings and errors.")
 @settings_options
 def command(
@@ -61,12 +56,14 @@ def command(
     plot: Path | None,
     plot_span: tuple[float, float] | None,
     audio: Path | None,
+    compare: bool,
     soundfont: Path | None,
     overwrite: bool,
+    jobs: int | None,
     quiet: bool,
     flags: dict[str, object],
 ) -> None:
-    """Perform a MIDI file, or a folder of them.
+    """Perform a MIDI file or a MusicXML score, or a folder of them.
 
     The output keeps the input's time line. With --latency-ms it is what `serve` would play, less the delay;
     without, agogic looks as far ahead as helps.
@@ -78,94 +75,42 @@ def command(
         raise InputError(
             "the takes would all be the same; raise --temperature and --amount above 0, unbypassed"
         )
-    if (plot_span and not plot) or (soundfont and not audio):
-        raise InputError("--plot-span needs --plot, and --soundfont needs --audio")
-    is_folder = os.path.isdir(source)
-    target = Path(output, source.name) if output.endswith(("/", os.sep)) and not is_folder else Path(output)
-    jobs = plan_jobs(source, Outputs(target, plot, audio), takes, overwrite)
+    if (plot_span and not plot) or ((soundfont or compare) and not audio):
+        raise InputError("--plot-span needs --plot, and --soundfont and --compare need --audio")
+    is_folder, writer = os.path.isdir(source), Writer("render", overwrite)
+    into_folder = output.endswith(("/", os.sep)) and not is_folder
+    target = Path(output, midi_name(source)) if into_folder else Path(output)
+    planned = plan_jobs(source, Outputs(target, plot, audio, compare), writer, takes)
     if audio:
         from agogic.files.audio import find_synthesizer
 
         find_synthesizer(soundfont)
+    batch = Batch(settings, writer, "latency_ms" in flags, plot_span, soundfont)
     with reporting(quiet) as report:
-        failures = _Batch(settings, "latency_ms" in flags, plot_span, soundfont, report).run(jobs)
+        failures = _run(batch, takes_of(planned), jobs, report)
         if is_folder:
-            report.say(f"Rendered {len(jobs) - len(failures)} of {len(jobs)} files")
+            report.say(f"Rendered {len(planned) - len(failures)} of {len(planned)} files")
     if failures:
-        raise click.exceptions.Exit(min(failures))
+        raise click.exceptions.Exit(min(failures.values()))
 
 
-def _ready_models(settings: Settings) -> "dict[str, Model]":
-    from agogic.engine.performer import warm_up
-    from agogic.predictive.catalog import load_models
+def _run(batch: Batch, takes: list[Take], jobs: int | None, report: Report) -> dict[Path, int]:
+    """Returns the exit status of each file that failed."""
+    failures: dict[Path, int] = {}
+    done = 0
 
-    models = load_models(settings)
-    warm_up(models)
-    # Else the collector's walks through numba's objects and each step's notes take a quarter of the time.
-    gc.freeze()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    return models
+    def progress(label: str, share: float, lengthy: bool) -> None:
+        report.progress(label, (done + share) / len(takes), lengthy)
 
-
-@dataclass
-class _Batch:
-    settings: Settings
-    as_live: bool
-    plot_span: tuple[float, float] | None
-    soundfont: Path | None
-    report: Report
-    models: "dict[str, Model] | None" = None
-
-    def run(self, jobs: list[Job]) -> list[int]:
-        """Returns the exit status of each file that failed."""
-        failures = []
-        for number, job in enumerate(jobs):
-            try:
-                file = read_file(job.source)
-            except InputError as error:
-                self.report.warn(str(error))
-                failures.append(error.exit_status)
-                continue
-            if self.models is None:  # only now, so that a mistyped name is answered at once
-                self.models = _ready_models(self.settings)
-            try:
-                for take in range(len(job.takes)):
-                    self._take(job, file, take, number * len(job.takes) + take, len(jobs) * len(job.takes))
-            except AgogicError as error:
-                self.report.warn(str(error))
-                failures.append(error.exit_status)
-        return failures
-
-    def _take(self, job: Job, file: MidiFile, take: int, done: int, total: int) -> None:
-        from agogic.files.render import render
-
-        def progress(share: float) -> None:
-            self.report.progress(job.source.name, (done + share) / total)
-
-        progress(0.0)
-        outputs, seed = job.takes[take], ((self.settings.seed or 0) + take) % _SEEDS
-        settings = replace(self.settings, seed=seed)
-        rendering = render(file, settings, self.models or {}, as_live=self.as_live, progress=progress)
-        for warning in rendering.warnings if take == 0 else ():
-            self.report.warn(f"warning: {job.source}: {warning}")
-        write_file(outputs.midi, rendering.file)
-        self.report.say(f"{outputs.midi}: {rendering.notes} notes, seed {seed}")
-        if outputs.plot:
-            from agogic.files.plot import draw_comparison, save_figure
-            from agogic.midi.song import Song
-
-            self.report.progress(outputs.plot.name, (done + 1) / total)
-            save_figure(draw_comparison(Song.of(file), Song.of(rendering.file), self.plot_span), outputs.plot)
-            self.report.say(str(outputs.plot))
-        if outputs.audio:
-            from tempfile import TemporaryDirectory
-
-            from agogic.files.audio import write_audio
-
-            self.report.progress(outputs.audio.name, (done + 1) / total, lengthy=True)
-            with TemporaryDirectory() as folder:
-                played = outputs.midi
-                if not played.is_file():  # such as /dev/null, which cannot be read back
-                    write_file(played := Path(folder, job.source.name), rendering.file)
-                write_audio(played, outputs.audio, self.soundfont)
-            self.report.say(str(outputs.audio))
+    with batch.outcomes(takes, jobs, progress) as outcomes:
+        for take, outcome in zip(takes, outcomes, strict=True):
+            for warning in outcome.warnings:
+                report.warn(f"warning: {take.source}: {warning}")
+            for line in outcome.written:
+                report.say(line)
+            if outcome.error and take.source not in failures:
+                report.warn(str(outcome.error))
+                failures[take.source] = outcome.error.exit_status
+            progress(take.source.name, 1.0, False)
+            done += 1
+    return failures

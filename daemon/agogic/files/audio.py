@@ -1,14 +1,19 @@
 """Turns a MIDI file into sound with the FluidSynth program and a SoundFont."""
 
+import math
 import shutil
 import subprocess
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from agogic.errors import AgogicError, InputError
+from agogic.files.loudness import attenuate, loudness_lufs
 from agogic.midi.messages import ALL_SOUND_OFF, CHANNELS, SYSEX, SYSEX_END, control_change
-from agogic.midi.song import read_song, write_song
-from agogic.system.atomic import replacing
+from agogic.midi.song import Song, write_song
+from agogic.system.outputs import Writer
+from agogic.system.signals import unwinding_on_termination
 
 LONGEST_AUDIO_S = 2 * 3600  # 1.3 GB of WAV
 
@@ -24,34 +29,68 @@ _SOUNDFONT_FOLDERS = (
 )
 _TAIL_S = 2.0  # for the last chord and the reverb to die away
 _GAIN = 0.6  # FluidSynth's own 0.2 leaves a solo piano very quiet
+_POLL_S = 0.1  # a wait without an end cannot be interrupted on Windows, nor by another thread
 
 
-def write_audio(midi: Path, wav: Path, soundfont: Path | None = None) -> None:
-    """Without `soundfont`, uses the system's."""
-    program, soundfont = find_synthesizer(soundfont)
-    song = read_song(midi)
-    if song.length_s > LONGEST_AUDIO_S:
-        raise InputError(f"{midi}: audio is limited to {LONGEST_AUDIO_S // 3600} hours; split the file")
+def write_audio(writer: Writer, songs: Mapping[Path, Song], soundfont: Path | None = None) -> None:
+    """Writes each song to its WAV file, all as loud as the softest. Needs the fluidsynth program."""
+    synthesizer = find_synthesizer(soundfont)
+    for wav, song in songs.items():
+        if song.length_s > LONGEST_AUDIO_S:
+            raise InputError(f"{wav}: audio is limited to {LONGEST_AUDIO_S // 3600} hours; split the piece")
+    with unwinding_on_termination(), TemporaryDirectory(prefix="agogic-") as folder, ExitStack() as outputs:
+        scratches = [outputs.enter_context(writer.writing(wav)) for wav in songs]
+        raws = scratches if len(songs) == 1 else [Path(folder, f"{index}.wav") for index in range(len(songs))]
+        with ExitStack() as running:
+            recordings = [
+                _Recording(running, synthesizer, song, raw, Path(folder, str(index)))
+                for index, (song, raw) in enumerate(zip(songs.values(), raws, strict=True))
+            ]
+            for wav, recording in zip(songs, recordings, strict=True):
+                if cause := recording.failure():
+                    raise AgogicError(
+                        f"cannot make {wav} ({cause}); check the disk, or try another --soundfont"
+                    )
+        if len(songs) > 1:  # turning down, unlike turning up, cannot clip
+            levels = [loudness_lufs(raw) for raw in raws]
+            for raw, scratch, level in zip(raws, scratches, levels, strict=True):
+                attenuate(raw, scratch, level - min(levels) if math.isfinite(min(levels)) else 0.0)
+
+
+class _Recording:
+    """A run of FluidSynth, which ends with `running` at the latest."""
+
+    def __init__(
+        self, running: ExitStack, synthesizer: tuple[str, Path], song: Song, wav: Path, stem: Path
+    ) -> None:
+        program, soundfont = synthesizer
+        plain, self._log = stem.with_suffix(".mid"), stem.with_suffix(".log")
+        write_song(plain, _playable(song))
+        # Absolute paths, so that no name is taken for an option.
+        options = ["-n", "-i", "-q", "-g", str(_GAIN), "-r", "44100", "-T", "wav", "-F", str(wav.absolute())]
+        command = [program, *options, str(soundfont.absolute()), str(plain.absolute())]
+        with self._log.open("wb") as log:  # its errors go to standard output on Windows
+            process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            running.callback(process.wait)
+            running.callback(process.kill)
+        self._process = process
+
+    def failure(self) -> str | None:
+        """Waits for the end. FluidSynth exits with 0 after most of its errors."""
+        while (status := self._process.poll()) is None:
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_POLL_S)
+        lines = self._log.read_text(errors="replace").splitlines()
+        complaints = (line for line in lines if line.startswith("fluidsynth: error"))
+        return next(complaints, f"fluidsynth exited with status {status}" if status else None)
+
+
+def _playable(song: Song) -> list[tuple[float, bytes]]:
     # FluidSynth refuses many files that we read, so it gets a plain copy. It also renders for as long
     # as any voice sounds, which an unreleased organ note does for ever.
     messages = [(event.time_s, event.data) for event in song.events() if _is_playable(event.data)]
-    messages += [
-        (song.length_s + _TAIL_S, control_change(each, ALL_SOUND_OFF, 0)) for each in range(CHANNELS)
-    ]
-    with TemporaryDirectory(prefix="agogic-") as folder, replacing(wav) as scratch:
-        plain = Path(folder, "plain.mid")
-        write_song(plain, messages)
-        # Absolute paths, so that no name is taken for an option.
-        options = ["-n", "-i", "-q", "-g", str(_GAIN), "-r", "44100", "-T", "wav"]
-        command = [program, *options, "-F", *(str(path.absolute()) for path in (scratch, soundfont, plain))]
-        run = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
-        )
-        # It exits with 0 after most of its errors.
-        complaints = [line for line in run.stderr.splitlines() if line.startswith("fluidsynth: error")]
-        if run.returncode or complaints:
-            cause = complaints[0] if complaints else f"fluidsynth exited with status {run.returncode}"
-            raise AgogicError(f"cannot make {wav} ({cause}); check the disk, or try another --soundfont")
+    end_s = song.length_s + _TAIL_S
+    return messages + [(end_s, control_change(each, ALL_SOUND_OFF, 0)) for each in range(CHANNELS)]
 
 
 def find_synthesizer(soundfont: Path | None) -> tuple[str, Path]:

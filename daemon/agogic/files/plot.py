@@ -12,11 +12,12 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from agogic.errors import InputError
 from agogic.midi.messages import SUSTAIN, controller_of
-from agogic.midi.song import Note, Song, read_song
+from agogic.midi.song import Note, Song
 from agogic.midi.tempo_map import Seconds
 from agogic.predictive.targets import TEMPO_STEP_S, tempo_steps
-from agogic.system.atomic import replacing
+from agogic.system.outputs import Writer
 
 DEFAULT_SPAN_S = 30.0  # beyond this, single notes get too small to see
 
@@ -37,13 +38,12 @@ class _View:
         return [note for note in notes if note.end_s >= self.start_s and note.onset_s <= self.end_s]
 
 
-def plot_comparison(before: Path, after: Path, picture: Path) -> None:
-    """Draws the opening of two MIDI files. The suffix of `picture` chooses PNG, SVG or PDF."""
-    save_figure(draw_comparison(read_song(before), read_song(after)), picture)
-
-
-def save_figure(figure: Figure, picture: Path) -> None:
-    with replacing(picture) as scratch:
+def write_plot(
+    writer: Writer, before: Song, after: Song, picture: Path, span_s: tuple[float, float] | None = None
+) -> None:
+    """The suffix of `picture` chooses PNG, SVG or PDF."""
+    figure = draw_comparison(before, after, span_s)
+    with writer.writing(picture) as scratch:
         figure.savefig(scratch, format=picture.suffix[1:].lower() or "png", dpi=130)
 
 
@@ -52,6 +52,8 @@ def draw_comparison(before: Song, after: Song, span_s: tuple[float, float] | Non
     last_s = max((note.end_s for note in written + played), default=1.0)
     first_s = written[0].onset_s if written else 0.0
     start_s, end_s = span_s or (first_s, first_s + DEFAULT_SPAN_S)
+    if span_s and start_s >= last_s:
+        raise InputError(f"the music ends at {last_s:.1f} s; start --plot-span before that")
     end_s = max(min(end_s, last_s), start_s + 1)
     margin_s = (end_s - start_s) / 100
     view = _View(start_s - margin_s, end_s + margin_s)

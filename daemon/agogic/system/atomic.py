@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from agogic.errors import AgogicError
+from agogic.system.signals import unwinding_on_termination
 
 
 @contextmanager
@@ -19,16 +20,17 @@ def replacing(path: Path) -> Iterator[Path]:
         target = Path(os.path.realpath(path))  # so that a symbolic link stays a link
         target.parent.mkdir(parents=True, exist_ok=True)
         scratch = target.with_name(f".agogic-{os.urandom(6).hex()}.tmp")
-        scratch.touch(exist_ok=False)
-        try:
-            yield scratch
-            with scratch.open("ab") as written:
-                os.fsync(written.fileno())
-            if target.exists():
-                shutil.copymode(target, scratch)
-            scratch.replace(target)
-        finally:
-            scratch.unlink(missing_ok=True)
+        with unwinding_on_termination():
+            try:
+                scratch.touch(exist_ok=False)
+                yield scratch
+                with scratch.open("ab") as written:
+                    os.fsync(written.fileno())
+                if target.exists():
+                    shutil.copymode(target, scratch)
+                scratch.replace(target)
+            finally:
+                scratch.unlink(missing_ok=True)
     except OSError as error:
         reason = error.strerror or error
         raise AgogicError(f"cannot write {path}: {reason}; choose another place for it") from error

@@ -18,7 +18,7 @@ def user_cache_folder() -> Path:
 
 
 def user_folder(kind: str) -> Path:
-    """Holds the user's own files of a kind, "model" or "profile". It may not exist."""
+    """Holds the user's own files of a kind: "model", "profile" or "receipt". It may not exist."""
     return user_data_path("agogic", appauthor=False) / f"{kind}s"
 
 

@@ -3,16 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
-from pathlib import Path
 
 import numpy as np
 
 from agogic.basis.key_chord_note import shipped_parameters
-from agogic.errors import InputError
 from agogic.midi.messages import DRUM_CHANNEL
 from agogic.midi.metre import COMMON_TIME, BeatGrid, Meter
 from agogic.midi.smf_track import KEY_SIGNATURE
-from agogic.midi.song import Song, read_song
+from agogic.midi.song import Song
 from agogic.tonality.analysis import NO_CHORD, Harmony, find_harmony
 from agogic.tonality.beats import DOWNBEAT, EARLY_BEATS, Beats
 from agogic.tonality.spelling import Key
@@ -49,16 +47,8 @@ class Chart:
         return "\n".join(lines)
 
 
-def chart_file(path: Path, meter: Meter | None = None) -> Chart:
-    """`meter`, if given, replaces the file's own."""
-    song = read_song(path)
-    try:
-        return chart_song(song, meter)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-
-
 def chart_song(song: Song, meter: Meter | None = None) -> Chart:
+    """`meter`, if given, replaces the song's own."""
     warnings = [f"analyzed despite {', '.join(song.slips)}"] if song.slips else []
     notes = np.array([note[:3] for note in song.notes() if note.channel != DRUM_CHANNEL - 1])
     if not len(notes):
