@@ -10,14 +10,19 @@ from zipfile import ZipFile
 import pytest
 
 ROOT = Path(__file__).parents[1]
-HOMES = {"daemon/agogic": "agogic", "models": "agogic/models", "profiles": "agogic/profiles"}
+HOMES = {
+    "daemon/agogic": "agogic",
+    "models": "agogic/models",
+    "profiles": "agogic/profiles",
+    "plugin": "agogic/shim",
+}
 
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     """Built from a copy, since setuptools would add whatever an earlier build left in the checkout."""
     source = tmp_path_factory.mktemp("source")
-    for name in ("daemon", "models", "profiles"):
+    for name in ("daemon", "models", "profiles", "plugin"):
         shutil.copytree(
             ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__", "*.egg-info")
         )
@@ -32,7 +37,7 @@ def test_the_wheel_holds_every_module_model_and_profile_in_one_package(wheel):
         f"{home}/{path.relative_to(ROOT / folder).as_posix()}"
         for folder, home in HOMES.items()
         for path in (ROOT / folder).rglob("*")
-        if path.is_file() and "__pycache__" not in path.parts
+        if path.is_file() and "__pycache__" not in path.parts and not path.name.startswith(".")
     }
     assert {name for name in ZipFile(wheel).namelist() if ".dist-info/" not in name} == wanted
 

@@ -10,7 +10,7 @@ from agogic.errors import AgogicError
 
 COMMANDS = (
     "demo", "serve", "render", "ctl", "ports", "doctor", "models", "profiles",
-    "train", "adapt", "evaluate", "analyze", "compose",
+    "plugin", "train", "adapt", "evaluate", "analyze", "compose",
 )  # fmt: skip
 
 

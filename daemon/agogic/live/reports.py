@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,6 +19,11 @@ class Metrics:
     late_events: int = 0  # events that went out after their time
     worst_lateness_ms: float = 0.0
     compute_p99_ms: float = 0.0  # of the engine's recent steps
+
+
+def p99_ms(steps_s: Iterable[float]) -> float:
+    ordered_s = sorted(steps_s) or [0.0]
+    return 1000 * ordered_s[int(0.99 * len(ordered_s))]
 
 
 class PlayedNote(NamedTuple):

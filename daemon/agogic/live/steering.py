@@ -15,6 +15,8 @@ from agogic.settings.declarations import Settings
 if TYPE_CHECKING:  # the engine is imported once the MIDI system is known to be there: it takes a second
     from agogic.predictive.model import Model
 
+SWITCH_S = 0.0005  # the longest that a thread loading a model is to keep the engine waiting
+
 
 class Steerable(ABC):
     """Clients ask through `changes` and listen through `subscribe`. A back end supplies the rest."""

@@ -1,0 +1,98 @@
+"""`agogic plugin serve`: puts the plug-ins' server together with its log, its signals and MQTT."""
+
+import asyncio
+import logging
+import os
+import sys
+import time
+from dataclasses import replace
+from importlib import import_module
+from typing import IO
+
+from agogic.cli.steered import run, stop_signal
+from agogic.errors import AgogicError
+from agogic.live.plugin_instance import check_plugin_settings
+from agogic.live.plugin_server import PluginServer
+from agogic.live.steering import SWITCH_S, Steerable
+from agogic.mqtt.embedded import EmbeddedBroker
+from agogic.mqtt.remote import EMBEDDED, Broker, Remote, find_broker
+from agogic.ports.plugin.address import Meeting, claim, listen, log_file, private_folder
+from agogic.ports.plugin.frames import ENGINE_LATENCY_MS
+from agogic.settings.declarations import Settings
+from agogic.settings.profiles import list_profiles, resolve_settings
+from agogic.system.logs import start_logging
+
+_log = logging.getLogger(__name__)
+
+USERS_PROFILE = "plugin"
+_LINGER_S = 5.0  # long enough for a DAW to close one project and open the next
+_CLAIM_PATIENCE_S = 2.0  # for a daemon that is just leaving
+_CLAIM_GAP_S = 0.1
+_LARGEST_LOG_BYTES = 1 << 20
+_MOST_DESCRIPTORS = 1 << 16
+
+
+def serve(profile: str | None, broker: Broker | None, on_demand: bool) -> None:
+    if on_demand:
+        _leave_host()
+    start_logging()
+    with _claim():
+        settings = _settings(profile)
+        run(_serve(listen(), settings, broker or find_broker(EMBEDDED), _LINGER_S if on_demand else None))
+
+
+def _leave_host() -> None:
+    """So as to hold none of the DAW's devices, files or folders, and not to hear its terminal's Ctrl-C."""
+    if sys.platform != "win32":
+        os.closerange(3, _MOST_DESCRIPTORS)
+        if os.getpgrp() != os.getpid():
+            os.setsid()
+    os.chdir(private_folder())
+    log = log_file()
+    with log.open("w" if log.exists() and log.stat().st_size > _LARGEST_LOG_BYTES else "a") as file:
+        os.dup2(file.fileno(), sys.stderr.fileno())
+
+
+def _claim() -> IO[bytes]:
+    deadline_s = time.monotonic() + _CLAIM_PATIENCE_S
+    while (lock := claim()) is None:
+        if time.monotonic() > deadline_s:
+            raise AgogicError("the plug-ins' daemon is already running; 'agogic plugin status' shows it")
+        time.sleep(_CLAIM_GAP_S)
+    return lock
+
+
+def _settings(profile: str | None) -> Settings:
+    profile = profile or (USERS_PROFILE if USERS_PROFILE in list_profiles() else None)
+    settings = resolve_settings({"profile": profile} if profile else {})
+    settings = replace(settings, latency_ms=ENGINE_LATENCY_MS, clock_offset_ms=0.0)
+    check_plugin_settings(settings)
+    return settings
+
+
+async def _serve(meeting: Meeting, settings: Settings, broker: Broker, linger_s: float | None) -> None:
+    embedded = EmbeddedBroker(broker.port)
+
+    async def steer(instance: Steerable, name: str) -> None:
+        try:
+            await asyncio.to_thread(import_module, "agogic.mqtt.link")
+            from agogic.mqtt.link import MqttLink
+
+            await MqttLink(instance, Remote(name, broker), broker, embedded).run()
+        except Exception:
+            _log.exception("MQTT has stopped for %s; playing on without it", name)
+
+    sys.setswitchinterval(SWITCH_S)
+    serving = asyncio.create_task(PluginServer(meeting, settings, steer, str(broker)).run(linger_s))
+    stopping = asyncio.create_task(stop_signal().wait())
+    _log.info("serving plug-ins as process %d", os.getpid())
+    try:
+        await asyncio.wait([serving, stopping], return_when=asyncio.FIRST_COMPLETED)
+        serving.cancel()
+        await asyncio.wait([serving])
+        if not serving.cancelled():
+            serving.result()
+    finally:
+        stopping.cancel()
+        await asyncio.to_thread(embedded.stop)
+    _log.info("stopped")

@@ -1,0 +1,1 @@
+"""The plug-in's source, which `agogic plugin install` builds."""
