@@ -1,6 +1,8 @@
-"""Keeps every test, and the commands that it starts, away from the user's own files and broker."""
+"""Keeps every test away from the user's own files and broker, and says which tests are portable."""
 
 import os
+import re
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -10,11 +12,47 @@ from support.broker import Mosquitto, free_port
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does, before numpy is imported
 
+# A test is portable unless its file imports one of these, it uses one of these fixtures, or it is marked.
+_UNPORTABLE_IMPORT = re.compile(
+    r"^(import|from) (jack|torch|support\.(jack|studio|steering)|agogic\.training\.(fit|pipeline))",
+    re.MULTILINE,
+)
+_UNPORTABLE_FIXTURES = {"broker", "jackd", "studio"}
+# Where platformdirs looks first.
+_DATA_VARIABLE = "WIN_PD_OVERRIDE_LOCAL_APPDATA" if sys.platform == "win32" else "XDG_DATA_HOME"
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--portable", action="store_true", help="only tests that need no more than agogic itself"
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "unportable: needs Linux, torch or another program")
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.getoption("portable") and collection_path.suffix == ".py":
+        return bool(_UNPORTABLE_IMPORT.search(collection_path.read_text(encoding="utf-8"))) or None
+    return None
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_portable(item):
+        return not item.get_closest_marker("unportable") and _UNPORTABLE_FIXTURES.isdisjoint(
+            item.fixturenames
+        )
+
+    if config.getoption("portable"):
+        config.hook.pytest_deselected(items=[item for item in items if not is_portable(item)])
+        items[:] = filter(is_portable, items)
+
 
 @pytest.fixture(autouse=True, scope="session")
 def private_user_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        patch.setenv(_DATA_VARIABLE, str(tmp_path_factory.mktemp("data")))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
 
@@ -29,7 +67,7 @@ def private_broker_settings(monkeypatch):
 @pytest.fixture
 def data_folder(tmp_path, monkeypatch):
     """The user's data folder, empty, for a test that puts profiles or models in it."""
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv(_DATA_VARIABLE, str(tmp_path / "data"))
     folder = tmp_path / "data" / "agogic"
     for name in ("profiles", "models"):
         (folder / name).mkdir(parents=True)

@@ -4,6 +4,7 @@ import signal
 from contextlib import nullcontext
 from dataclasses import replace
 
+import psutil
 import pytest
 
 from agogic.errors import InputError
@@ -90,7 +91,7 @@ def test_a_swell_that_a_killed_port_process_left_half_way_is_put_back(monkeypatc
         cable.play([(0.0, level), (0.1, bytes.fromhex("903c40"))])
         await until(lambda: swell in [data for _, data in cable.heard])
         await asyncio.sleep(0.6)
-        os.kill(service.port_process_id, signal.SIGKILL)
+        psutil.Process(service.port_process_id).kill()
         await until(lambda: cable.heard[-1][1] == level)
 
     on_loopback(scenario, bypass=True)
@@ -107,6 +108,7 @@ def test_a_burst_is_paced_and_whole():
     on_loopback(scenario, bypass=True)
 
 
+@pytest.mark.unportable
 def test_a_hung_port_process_is_replaced(monkeypatch, caplog):
     monkeypatch.setattr(service_module, "_SILENT_SECONDS_TO_KILL", 2)
 

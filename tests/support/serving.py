@@ -14,17 +14,15 @@ from support.waiting import wait_until
 
 
 class Daemon:
-    def __init__(self, *arguments, environment=None, patience_s=150, until="playing on"):
+    def __init__(self, *arguments, environment=None, patience_s=150, until="playing on", **options):
         self._command = [sys.executable, "-m", "agogic", "serve", *map(str, arguments)]
-        self._environment = environment
+        self._options = {"env": environment, "encoding": "utf-8", **options}
         self._patience_s = patience_s
         self._until = until
         self.lines = []
 
     def __enter__(self):
-        self.process = subprocess.Popen(
-            self._command, env=self._environment, stderr=subprocess.PIPE, text=True
-        )
+        self.process = subprocess.Popen(self._command, stderr=subprocess.PIPE, **self._options)
         self._reader = threading.Thread(target=lambda: self.lines.extend(self.process.stderr), daemon=True)
         self._reader.start()
         try:
@@ -36,17 +34,23 @@ class Daemon:
 
     def __exit__(self, *_):
         with suppress(psutil.NoSuchProcess):
-            children = psutil.Process(self.process.pid).children() if self.process.poll() is None else []
-            self.process.send_signal(signal.SIGCONT)
+            children = self.family()[1:] if self.process.poll() is None else []
+            if sys.platform != "win32":
+                self.process.send_signal(signal.SIGCONT)
             self.process.terminate()
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(20)
             self.process.kill()
             for child in children:
-                child.kill()
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
         self.process.wait()
         self._reader.join(20)
         self.process.stderr.close()
+
+    def family(self):
+        process = psutil.Process(self.process.pid)
+        return [process, *process.children(recursive=True)]
 
     @property
     def port_process(self):
@@ -116,7 +120,7 @@ def parse_tape(text):
 
 def run_agogic(*arguments, environment=None):
     command = [sys.executable, "-m", "agogic", *map(str, arguments)]
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=150)
+    return subprocess.run(command, env=environment, capture_output=True, encoding="utf-8", timeout=150)
 
 
 def cpu_share(processes, span_s):
