@@ -4,6 +4,7 @@ Without a folder of MIDI files it makes flat piano pieces of its own.
 """
 
 import gc
+import os
 import random
 import subprocess
 import sys
@@ -18,10 +19,14 @@ from threadpoolctl import threadpool_limits
 
 from agogic.cli.main import agogic
 from agogic.midi.song import Note, note_messages, write_song
+from agogic.system.workers import usable_cores
 from figures import Figure, print_figures
 
 _SCALE = [0, 2, 4, 5, 7, 9, 11]
-_ROUNDS = 5
+_ROUNDS, _LONG_ROUNDS = 5, 3
+_FOLDER_PIECES, _FOLDER_PIECE_NOTES = 160, 3000  # about a sonata's movement each
+_HUGE_BYTES = 9_400_000  # just under the largest file that is read
+_FIRST_COMMAND_S = 5.3  # a third of what release 0.1.0 took
 
 
 def write_piece(path: Path, count: int, seed: int) -> None:
@@ -48,31 +53,92 @@ def measure(folder: Path | None = None) -> list[Figure]:
     # The command itself keeps to one BLAS thread, by a variable that it is too late to set here.
     with TemporaryDirectory() as name, threadpool_limits(1):
         scratch = Path(name)
+        os.environ["XDG_DATA_HOME"] = str(scratch / "data")  # for the receipts of these outputs
         if folder is None:
             folder = scratch / "pieces"
-            for seed in range(12):
-                write_piece(folder / f"{seed}.mid", 2500, seed)
+            for seed in range(_FOLDER_PIECES):
+                write_piece(folder / f"{seed}.mid", _FOLDER_PIECE_NOTES, seed)
         for count in (2_000, 10_000, 100_000):
             write_piece(scratch / f"{count}.mid", count, seed=0)
         _render(scratch / "2000.mid", scratch / "out.mid")  # start-up is not part of the warm figures
-        return [_folder(folder, scratch), _cold(scratch), _growth(scratch)]
+        rows = (_large, _first_command, _cold, _growth, _memory)
+        return [_folder(folder, scratch), *(row(scratch) for row in rows)]
 
 
 def _folder(folder: Path, scratch: Path) -> Figure:
-    def yardstick() -> None:
-        for path in sorted(folder.rglob("*.mid")):
-            mido.MidiFile(path).save(scratch / "out.mid")
+    paths = sorted(folder.rglob("*.mid"))
+    ours_s, mido_s = alternate(
+        lambda: _command(folder, scratch / "out"),
+        lambda: _load_and_save(paths, scratch),
+        time.perf_counter,
+        _LONG_ROUNDS,
+    )
+    what = f"`render` of a folder of {len(paths)} files on {usable_cores()} cores, wall time with start-up"
+    return _ratio(what, ours_s, mido_s, "mido load and save", 1.3)
 
-    ours_s, mido_s = alternate(lambda: _render(folder, scratch / "out"), yardstick, time.process_time)
-    return _ratio("`render` of a folder, CPU time less start-up", ours_s, mido_s, "mido load and save", 3.3)
+
+def _large(scratch: Path) -> Figure:
+    path = scratch / "100000.mid"
+    ours_s, mido_s = alternate(
+        lambda: _render(path, scratch / "out.mid"), lambda: _load_and_save([path], scratch), time.process_time
+    )
+    return _ratio(
+        "`render` of 100,000 notes, CPU time less start-up", ours_s, mido_s, "mido load and save", 2.2
+    )
+
+
+def _first_command(scratch: Path) -> Figure:
+    times_s = []
+    for _ in range(2):
+        start_s = time.perf_counter()
+        _command(scratch / "2000.mid", scratch / "out.mid", NUMBA_CACHE_DIR=str(scratch / "cache"))
+        times_s.append(time.perf_counter() - start_s)
+    first_s, second_s = times_s
+    return Figure(
+        "The first `render` after installing, with an empty numba cache",
+        f"{first_s:.1f} s",
+        f"the second: {second_s:.1f} s",
+        f"{_FIRST_COMMAND_S} s",
+        first_s <= _FIRST_COMMAND_S,
+    )
+
+
+def _memory(scratch: Path) -> Figure:
+    path, sample = scratch / "huge.mid", scratch / "100000.mid"
+    write_piece(path, round(100_000 * _HUGE_BYTES / sample.stat().st_size), seed=0)
+    ours_mb = _peak_mb("-m", "agogic", "render", "-q", path, "-o", scratch / "out.mid")
+    saving = "import mido, sys; mido.MidiFile(sys.argv[1]).save(sys.argv[2])"
+    mido_mb = _peak_mb("-c", saving, path, scratch / "mido.mid")
+    what = f"Peak memory of `render` for a {path.stat().st_size / 1e6:.1f} MB file"
+    return Figure(
+        what, f"{ours_mb:.0f} MB", f"mido load and save: {mido_mb:.0f} MB", "400 MB", ours_mb <= 400
+    )
+
+
+def _peak_mb(*arguments: str | Path) -> float:
+    """Of Python run with these, from a small parent: a child's peak is never below its parent's size."""
+    parent = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
+    parent += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    peak = int(subprocess.check_output([sys.executable, "-c", parent, sys.executable, *arguments]))
+    return peak * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
+def _load_and_save(paths: list[Path], scratch: Path) -> None:
+    for path in paths:
+        mido.MidiFile(path).save(scratch / "mido.mid")
+
+
+def _command(source: Path, target: Path, **environment: str) -> None:
+    command = [sys.executable, "-m", "agogic", "render", "-q", source, "-o", target]
+    subprocess.run(command, env=os.environ | environment, check=True)
 
 
 def _cold(scratch: Path) -> Figure:
-    def python(*arguments: str | Path) -> Callable[[], object]:
-        return lambda: subprocess.run([sys.executable, *arguments], check=True)
-
-    ours = python("-m", "agogic", "render", "-q", scratch / "2000.mid", "-o", scratch / "out.mid")
-    ours_s, import_s = alternate(ours, python("-c", "import numpy, mido"), time.perf_counter)
+    ours_s, import_s = alternate(
+        lambda: _command(scratch / "2000.mid", scratch / "out.mid"),
+        lambda: subprocess.run([sys.executable, "-c", "import numpy, mido"], check=True),
+        time.perf_counter,
+    )
     return _ratio("Cold `render` of 2,000 notes", ours_s, import_s, "import numpy, mido", 8)
 
 
@@ -93,7 +159,10 @@ def _render(source: Path, target: Path) -> None:
 
 
 def alternate(
-    ours: Callable[[], object], baseline: Callable[[], object], clock: Callable[[], float]
+    ours: Callable[[], object],
+    baseline: Callable[[], object],
+    clock: Callable[[], float],
+    rounds: int = _ROUNDS,
 ) -> tuple[float, float]:
     """The median time of each. They take turns, so that a noisy spell falls on both."""
 
@@ -103,7 +172,7 @@ def alternate(
         work()
         return clock() - start_s
 
-    ours_s, baseline_s = zip(*((timed(ours), timed(baseline)) for _ in range(_ROUNDS)), strict=True)
+    ours_s, baseline_s = zip(*((timed(ours), timed(baseline)) for _ in range(rounds)), strict=True)
     return median(ours_s), median(baseline_s)
 
 

@@ -1,6 +1,7 @@
 """Reads a whole score, and lays its parts on one line of ticks."""
 
 import re
+from unicodedata import normalize
 from xml.etree.ElementTree import Element
 
 from agogic.errors import InputError
@@ -17,7 +18,7 @@ _ROUNDING = QUARTER // 20  # tuplets that do not divide evenly leave a bar this 
 
 def read_written(root: Element) -> WrittenScore:
     title = root.findtext("movement-title") or root.findtext("work/work-title") or ""
-    score = WrittenScore(" ".join(title.split()), [], [], set())
+    score = WrittenScore(_name(title), [], [], set())
     listed = root.findall("part-list/score-part")
     by_id = {each.get("id"): each for each in listed}
     all_cues = any(_PLAYS_CUES.match(each.text or "") for each in root.iterfind("identification//software"))
@@ -52,7 +53,7 @@ def _place_bars(bars: list[WrittenBar]) -> None:
 
 
 def _part(listed: Element, index: int) -> WrittenPart:
-    name = " ".join((listed.findtext("part-name") or "").split())
+    name = _name(listed.findtext("part-name") or "")
     described = {
         each.get("id", ""): f"{each.findtext('instrument-name', '')} {each.findtext('instrument-sound', '')}"
         for each in listed.iterfind("score-instrument")
@@ -66,6 +67,10 @@ def _part(listed: Element, index: int) -> WrittenPart:
         each.drum is not None for each in instruments.values()
     )
     return WrittenPart(name or f"Part {index + 1}", instruments, is_kit=is_kit)
+
+
+def _name(text: str) -> str:
+    return " ".join(normalize("NFC", text).split())
 
 
 def _instrument(midi: Element, description: str) -> Instrument:
