@@ -28,20 +28,28 @@ IDLE_S = 10
 STARTS = 3
 
 
-def start_up(server: JackServer) -> Figure:
-    ours_s, imports_s = [], []
+def start_up(server: JackServer) -> list[Figure]:
+    open_s, ready_s, imports_s = [], [], []
+    flags = ("--backend", "jack", "--input", "player:out")
     for _ in range(STARTS):
-        started_s = perf_counter()
-        with Daemon("--backend", "jack", environment=server.environment):
-            ours_s.append(perf_counter() - started_s)
+        with Player(server):
+            started_s = perf_counter()
+            with Daemon(*flags, environment=server.environment, until="connected to") as daemon:
+                open_s.append(perf_counter() - started_s)
+                daemon.wait_for_log("playing on", patience_s=150)
+                ready_s.append(perf_counter() - started_s)
         started_s = perf_counter()
         subprocess.run([sys.executable, "-c", "import numpy, mido"], check=True)
         imports_s.append(perf_counter() - started_s)
-    ratio = min(ours_s) / min(imports_s)
-    baseline = f"importing numpy and mido: {min(imports_s):.2f} s"
-    return Figure(
-        "`serve` ready to play", f"{min(ours_s):.2f} s ({ratio:.1f}x)", baseline, "16x", ratio <= 16
-    )
+
+    def figure(name: str, span_s: float, most: int) -> Figure:
+        ratio, baseline = span_s / min(imports_s), f"importing numpy and mido: {min(imports_s):.2f} s"
+        return Figure(name, f"{span_s:.2f} s ({ratio:.1f}x)", baseline, f"{most}x", ratio <= most)
+
+    return [
+        figure("`serve` passing notes", min(open_s), 4),
+        figure("`serve` ready to play", min(ready_s), 16),
+    ]
 
 
 def load(server: JackServer) -> list[Figure]:
@@ -91,7 +99,7 @@ async def idle() -> Figure:
 
 def measure() -> list[Figure]:
     with JackServer(period=256, real_time=True) as server:
-        figures = [start_up(server), *load(server)]
+        figures = [*start_up(server), *load(server)]
     return [*figures, asyncio.run(idle())]
 
 

@@ -30,10 +30,11 @@ class Keys:
 
 
 class Synth:
-    def __init__(self):
+    def __init__(self, virtual=True):
         self.port = rtmidi.MidiIn(rtmidi.API_LINUX_ALSA, "rig synth", queue_size_limit=100_000)
         self.port.ignore_types(sysex=False, timing=False, active_sense=False)
-        self.port.open_virtual_port("in")
+        if virtual:
+            self.port.open_virtual_port("in")
         self._heard, self._time_s = [], 0.0
 
     def heard(self):
@@ -107,6 +108,36 @@ def test_a_synth_that_restarts_at_once_under_its_old_number_is_reconnected_and_r
     keys.play([(0.0, bytes.fromhex("802400")), (0.0, bytes.fromhex("b14000"))])
     returned.assert_gets(keys, scale(5, 0.1))
     returned.port.delete()
+
+
+def test_connections_made_by_hand_are_looked_after():
+    def connect(client):
+        (index,) = [
+            index for index, name in enumerate(client.get_ports()) if name.startswith(wanted[type(client)])
+        ]
+        client.open_port(index)
+        time.sleep(3)  # until the daemon has seen it
+
+    wanted = {rtmidi.MidiOut: "hand:in ", rtmidi.MidiIn: "hand:out "}
+    flags = ("--backend", "alsa", "--name", "hand", "--bypass", "--clock-input", "absent")
+    with Daemon(*flags, until="no clock input matches", patience_s=1200):
+        synth, sources = Synth(virtual=False), [rtmidi.MidiOut(rtmidi.API_LINUX_ALSA, name) for name in "AB"]
+        connect(synth.port)
+        for number, source in enumerate(sources):
+            connect(source)
+            source.send_message([0x90, 48 + number, 64])
+            wait_until(lambda number=number: (0, 48 + number) in left_down(synth.heard()), "the note")
+        sources[1].close_port()
+        wait_until(lambda: (0, 49) not in left_down(synth.heard()), "the release")
+        time.sleep(2)
+        assert left_down(synth.heard()) == {(0, 48)}
+        assert struck_keys(synth.heard()) == {(0, 48): 1, (0, 49): 1}
+
+        synth.port.close_port()
+        sources[0].close_port()
+        time.sleep(3)
+        connect(synth.port)
+        wait_until(lambda: not left_down(synth.heard()), "the reset")
 
 
 def test_an_idle_daemon_sleeps(daemon, synth):

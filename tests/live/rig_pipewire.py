@@ -67,6 +67,20 @@ def test_a_piece_is_performed_and_a_signal_leaves_nothing_sounding(server):
         assert daemon.logged("has gone") == []
 
 
+def test_the_latency_is_declared_and_a_source_that_leaves_releases_only_its_own(server):
+    with Player(server) as player, Recorder(server) as recorder, Daemon(*FLAGS, "--bypass"):
+        listed = subprocess.check_output(["jack_lsp", "-l", "agogic:out"], text=True)
+        assert "capture latency = [ 24000 24000 ]" in listed
+        with Player(server, "second") as second:
+            second.ports["out"].connect("agogic:in")
+            player.play([(0.0, bytes.fromhex("903040"))], lead_s=0.5)
+            second.play([(0.0, bytes.fromhex("903140"))], lead_s=0.5)
+            wait_until(lambda: len(left_down(recorder.heard)) == 2, "the notes")
+        wait_until(lambda: (0, 49) not in left_down(recorder.heard), "the release")
+        recorder.wait_for(recorder.now_s + 0.5)
+        assert left_down(recorder.heard) == {(0, 48)}
+
+
 def test_bypass_is_exact_to_the_frame(server):
     with Player(server) as player, Recorder(server) as recorder, Daemon(*FLAGS, "--bypass"):
         recorder.wait_for_silence(player.play(scale(150, 0.0273), lead_s=0.5) + 4.8)

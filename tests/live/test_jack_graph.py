@@ -74,6 +74,7 @@ def test_of_two_sources_the_one_that_leaves_releases_only_its_own(studio, leaver
     assert left_down(heard) == {(0, 48 + stayer), (0, "pedal"), (stayer + 1, "pedal")}
     players[stayer].ports["out"].disconnect()
     wait_until(lambda: not left_down(heard), "the other's releases", 10)
+    assert [port.shortname for port in players[stayer].client.get_ports("agogic:")] == ["in", "clock", "out"]
 
 
 def in_service(studio, monkeypatch, scenario, **settings):

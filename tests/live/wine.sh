@@ -25,4 +25,5 @@ fi
 cp -ru daemon/agogic "$packages/"
 cp -ru models profiles "$packages/agogic/"
 export WINEDLLOVERRIDES="$WINEDLLOVERRIDES;ucrtbase=n,b" WINEPATH="Z:$rig/windows/Library/bin"
-exec wine "$rig/windows/python.exe" -m pytest --portable -p no:cacheprovider "$@"
+# Under Wine, Python cannot start with a file as its standard output.
+wine "$rig/windows/python.exe" -m pytest --portable -p no:cacheprovider "$@" 2>&1 </dev/null | cat

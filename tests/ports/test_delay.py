@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from agogic.errors import InputError
 from agogic.ports.delay import Delay, check_latency
-from agogic.ports.jack_backend import FrameClock
+from agogic.ports.frame_clock import FrameClock
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

@@ -4,15 +4,13 @@ import asyncio
 import gc
 import logging
 import os
-import signal
-import sys
 from contextlib import AsyncExitStack
 
 import click
 
 from agogic.cli.options import remote_options, settings_options
 from agogic.cli.port_options import backend_option
-from agogic.cli.steered import run, steered
+from agogic.cli.steered import run, steered, stop_signal
 from agogic.errors import InputError
 from agogic.live.service import Service
 from agogic.mqtt.remote import Remote
@@ -56,7 +54,7 @@ def command(
 
 
 async def _serve(settings: Settings, options: PortOptions, remote: Remote) -> None:
-    stop = _stop_signal()
+    stop = stop_signal()
     slow = "still starting, so notes pass plain; a first run compiles the engine"
     apology = asyncio.get_running_loop().call_later(_SLOW_START_S, _log.info, slow)
     async with AsyncExitStack() as stack:
@@ -77,15 +75,3 @@ async def _serve(settings: Settings, options: PortOptions, remote: Remote) -> No
     counts = service.metrics()
     summary = "stopped after %d notes, %d of them shaped; %d messages went out plain and %d late"
     _log.info(summary, counts.notes, counts.shaped_notes, counts.fallbacks, counts.late_events)
-
-
-def _stop_signal() -> asyncio.Event:
-    loop, stop = asyncio.get_running_loop(), asyncio.Event()
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if sys.platform == "win32":
-        numbers.append(signal.SIGBREAK)
-    elif signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
-        numbers.append(signal.SIGHUP)
-    for number in numbers:  # not through the loop's own handlers, which Windows lacks
-        signal.signal(number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stop.set))
-    return stop

@@ -12,8 +12,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 from agogic.errors import AgogicError, InputError
-from agogic.live.reports import Metrics
-from agogic.live.steering import Steerable
+from agogic.live.reports import Metrics, p99_ms
+from agogic.live.steering import SWITCH_S, Steerable
 from agogic.ports.delay import check_latency
 from agogic.ports.handle import Loopback, PortProcess
 from agogic.ports.wire import (
@@ -40,7 +40,6 @@ _RESTART_PAUSE_S = 0.1  # also lets a signal that reached both processes be seen
 _RETRY_S = 1.0
 _SILENT_SECONDS_TO_KILL = 4
 _QUIET_S = 30.0  # fallbacks within this time of the last are the same trouble
-_SWITCH_S = 0.0005  # the longest that a thread loading a model keeps the engine waiting
 
 
 class Service(Steerable):
@@ -77,7 +76,7 @@ class Service(Steerable):
             self._options = self._options._replace(backend=opened.backend)
             await self._start(orphaned_keys=None)
             exits.push_async_callback(_cancel, asyncio.create_task(self._supervise()))
-            sys.setswitchinterval(_SWITCH_S)
+            sys.setswitchinterval(SWITCH_S)
             models = await self.load(settings)
             from agogic.live.driver import Driver
 
@@ -121,10 +120,11 @@ class Service(Steerable):
 
     def metrics(self) -> Metrics:
         driver = self._driver
-        steps_s = sorted(driver.steps_s) or [0.0]
-        p99_ms = 1000 * steps_s[int(0.99 * len(steps_s))]
         return replace(
-            self._counts, notes=driver.notes, shaped_notes=driver.shaped_notes, compute_p99_ms=p99_ms
+            self._counts,
+            notes=driver.notes,
+            shaped_notes=driver.shaped_notes,
+            compute_p99_ms=p99_ms(driver.steps_s),
         )
 
     def _send(self, message: Message) -> None:

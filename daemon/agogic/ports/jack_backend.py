@@ -10,6 +10,7 @@ import time
 from collections import deque
 from contextlib import suppress
 from functools import partial
+from itertools import count
 from operator import itemgetter
 from typing import Any
 
@@ -17,37 +18,12 @@ from agogic.errors import AgogicError
 from agogic.midi.events import CLOCK_PORT
 from agogic.ports.backend import Listing, UnavailableError
 from agogic.ports.connections import ConnectionWatch
+from agogic.ports.frame_clock import FrameClock
 from agogic.ports.jack_latency import DeclaredLatency
 from agogic.ports.jack_transport import JackTransport
 from agogic.ports.relay import Relay
 from agogic.ports.wire import Connection, PortOptions
 from agogic.ports.wiring import POLL_S, patches
-
-_LONGEST_GAP_S = 10.0
-
-
-class FrameClock:
-    """Seconds from a frame counter that wraps, skips on an xrun, and starts anew with each server."""
-
-    def __init__(self, rate: int, start_s: float) -> None:
-        self.rate = rate
-        self.skipped = False  # whether frames are missing before this cycle
-        self._frames = round(start_s * rate) + 1
-        self._counter: int | None = None
-        self._period = 0
-
-    def start_cycle(self, counter: int, period: int) -> int:
-        """The cycle's first frame on our own count, which never falls."""
-        if self._counter is not None:
-            step = (counter - self._counter) % 2**32
-            # A late callback reads the next cycle's counter, and the next then reads it again. Counting that
-            # as a cycle would shift all that is in the delay. Only a wild jump is not believed: PipeWire
-            # has moved us to another driver's clock.
-            step = step if step <= _LONGEST_GAP_S * self.rate else self._period
-            self.skipped = step > max(self._period, period)
-            self._frames += step
-        self._counter, self._period = counter, period
-        return self._frames
 
 
 class JackBackend:
@@ -72,7 +48,7 @@ class JackBackend:
         self._cycles = 0
         self._playing = self._server_gone = self._graph_changed = False
         self._unplugged: deque[Connection] = deque()
-        self._sources: dict[str, Any] = {}  # those that the watch tells apart
+        self._taps: dict[str, Any] = {}  # by source
         self._transport = JackTransport()
         self._failure: Exception | None = None
 
@@ -172,10 +148,9 @@ class JackBackend:
             for offset, data in self._ports[name].incoming_midi_events()
         ]
         if arrivals:
-            # `in` has them merged, but each source's own buffer is still there to be read.
-            for name, source in self._sources.items():
-                for _, data in source.incoming_midi_events():
-                    self._watch.note(name, data[:])
+            for source, tap in list(self._taps.items()):
+                for _, data in tap.incoming_midi_events():
+                    self._watch.note(source, data[:])
         if news := self._transport.report(first / rate, *self._client.transport_query_struct()):
             arrivals.insert(0, (first / rate, news, CLOCK_PORT))
         arrivals.sort(key=itemgetter(0))
@@ -240,7 +215,7 @@ class JackBackend:
         relay.notice(logging.WARNING, "the JACK server has gone; waiting for it to return")
         relay.drop_playing()
         self._watch.lose_all()
-        self._sources = {}
+        self._taps = {}
         for patch in self._patches:
             patch.peer = None
         while True:
@@ -275,14 +250,26 @@ class JackBackend:
                 patch.seek(relay, peers, partial(self._connect, patch.port))
         with suppress(self._jack.JackError):  # the graph has changed again, which calls for another pass
             now = self._connections()
-            readers = {
-                peer.name: self._jack.OwnMidiPort(peer._ptr, self._client)
-                for peer in self._ports["in"].connections
-            }
             broken = {self._unplugged.popleft() for _ in range(len(self._unplugged))}
+            sources_now = {peer for port, peer in now if port == "in"}
+            self._tap(sources_now if len(sources_now) > 1 else set())
             with self._lock:
                 self._watch.update(now, broken)
-                self._sources = {name: readers[name] for name in self._watch.sources.keys() & readers.keys()}
+
+    def _tap(self, sources: set[str]) -> None:
+        """JACK merges what is sent to `in`, so each of several sources is also heard on a port of its own."""
+        with self._lock:
+            spare = [self._taps.pop(source) for source in self._taps.keys() - sources]
+        for tap in spare:
+            tap.unregister()
+        for source in sources:
+            with suppress(self._jack.JackError):  # it has just gone
+                if source not in self._taps:
+                    taken = {tap.shortname for tap in self._taps.values()}
+                    name = next(name for number in count(1) if (name := f"watch-{number}") not in taken)
+                    self._taps[source] = self._client.midi_inports.register(name)
+                if not self._taps[source].is_connected_to(source):
+                    self._taps[source].connect(source)
 
     def _connections(self) -> list[Connection]:
         return [(name, peer.name) for name, port in self._ports.items() for peer in port.connections]
