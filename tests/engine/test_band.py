@@ -127,9 +127,9 @@ def test_pop_stays_on_the_grid_but_for_the_timing_spread(pitches, spread_ms):
     assert pstdev(shifts_ms) == pytest.approx(spread_ms, rel=0.25)
 
 
-def test_the_band_profile_needs_only_pop_and_drums():
+def test_the_band_profile_needs_no_piano_model():
     settings = resolve_settings({"profile": "band", "seed": 0})
-    assert settings.model_names() == {"pop", "drums"}
+    assert settings.model_names() == {"pop", "line", "drums"}
     models = {name: shipped_models()[name] for name in settings.model_names()}
     take = keeps_its_promises(play(CLOCK + turca(2) + groove(36), settings, models=models))
     assert take.performer.shaped_notes == take.performer.notes == len(take.notes)

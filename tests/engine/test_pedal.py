@@ -1,8 +1,10 @@
+import math
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from agogic.engine.foresight import Foresight
 from agogic.engine.note import InputNote
 from agogic.engine.output import Output
 from agogic.engine.pedal import Pedal
@@ -15,14 +17,15 @@ from support.playing import SEEDED, play, shipped_models
 
 def overlap_after_pedal_s(chord_s, shift_s):
     """How long a legato note, written to end at a change of pedal, is still held once that is down again."""
-    route, output, timeline = Router(SEEDED, shipped_models()).route(0, 0), Output(), Timeline()
-    pedal = Pedal(route.channel, output, timeline)
+    route, output, timeline = Router(SEEDED, shipped_models(), Foresight()).route(0, 0), Output(), Timeline()
+    pedal = Pedal(output, timeline)
+    pedal.join(route.channel, 0, 0, has_own=False)
     old = InputNote(
         Event(0, on(60), 0), route, 64, 0, plain=False, end_s=chord_s, off=Event(chord_s, off(60), 1)
     )
     output.strike(old, 0, 0, 64)
     pedal.chord(0, 0, 1, False, 0)
-    output.release(old, chord_s + shift_s + 0.12)
+    output.release(old, chord_s + shift_s + 0.12, math.inf)
     pedal.chord(chord_s, chord_s + shift_s, 1, True, 2)
     [(place_s, *_, press, subject)] = timeline.entries
     press(place_s, subject)

@@ -6,6 +6,7 @@ from statistics import mean
 
 import pytest
 
+from agogic.engine.foresight import Foresight
 from agogic.engine.performer import Performer
 from agogic.midi.events import Event
 from support.music import CONTINUE, START, STOP, control, later, line, note, off, on, position, turca, waltz
@@ -165,10 +166,10 @@ def test_a_resets_pedal_up_does_not_stop_our_pedalling(daw):
     assert play([(0, control(64, 0)), *waltz()], daw).added_pedal
 
 
-def test_a_file_whose_pedal_comes_late_gets_none_of_ours():
+def test_a_file_that_is_pedalled_nearly_throughout_gets_none_of_ours():
     script = [*waltz(), (14, control(64, 127)), (15, control(64, 0))]
     assert play(script, offline=True).added_pedal
-    assert not play(script, offline=True, pedalled=[(0, 0)]).added_pedal
+    assert not play(script, offline=True, foresight=Foresight(pedalled=[(0, 0)])).added_pedal
 
 
 def test_stop_on_one_port_leaves_the_others_playing():

@@ -133,12 +133,15 @@ def test_a_meter_overrides_the_files_for_the_model_only():
     assert metas(in_three) == metas(PIECE)
 
 
-def test_a_channel_that_pedals_only_late_gets_no_pedal_of_ours():
+def test_one_late_pedal_mark_leaves_our_pedal_to_the_rest_but_a_pedalled_piece_gets_none():
     chords = " ".join(
         f"00 90 {key:02X} 40  00 90 40 40  81 40 80 {key:02X} 00  00 80 40 00" for key in [36, 43] * 12
     )
     assert pedalling(rendered(smf(chords), pedal_amount=2.0))
-    assert pedalling(rendered(smf(f"{chords} 00 B0 40 65  60 B0 40 00"), pedal_amount=2.0)) == [0x65, 0]
+    *ours, down, up = pedalling(rendered(smf(f"{chords} 00 B0 40 65  60 B0 40 00"), pedal_amount=2.0))
+    assert (max(ours), ours[-1], down, up) == (127, 0, 0x65, 0)
+    mostly = f"{chords} 00 B0 40 65  {chords} {chords} 00 B0 40 00"
+    assert pedalling(rendered(smf(mostly), pedal_amount=2.0)) == [0x65, 0]
 
 
 def test_a_short_latency_changes_the_playing_only_when_asked_to_play_as_live():

@@ -63,8 +63,8 @@ def test_added_pedalling_stays_in_one_track():
 
 
 def test_a_note_that_moves_across_a_change_of_port_keeps_its_port():
-    (track,) = rewritten([f"60 FF 21 01 01 {NOTE}"], {0: 90})
-    assert track[:4] == [(90, "ff2101"), (90, "903c40"), (90, "ff2100"), (96, "ff2101")]
+    (track,) = rewritten([f"00 FF 21 01 00  60 FF 21 01 01 {NOTE}"], {0: 90})
+    assert track[1:5] == [(90, "ff2101"), (90, "903c40"), (90, "ff2100"), (96, "ff2101")]
 
 
 def test_lyrics_ride_a_drift_and_the_tempo_map_does_not():

@@ -36,9 +36,9 @@ def test_on_one_tick_another_tracks_release_and_program_come_before_a_strike():
     assert [each.data.hex() for each in song.events()] == ["903c40", "803c00", "c005", "903c50", "b0407f"]
 
 
-def test_a_port_holds_for_the_rest_of_its_track_only():
-    song = song_of("00 C0 01  00 FF 21 01 02  00 C0 02", "00 C0 03")
-    assert [(event.data[1], event.port) for event in song.events()] == [(1, 0), (2, 2), (3, 0)]
+def test_a_port_holds_for_its_whole_track_until_another_is_named():
+    song = song_of("00 C0 01  00 FF 21 01 02  00 C0 02  00 FF 21 01 05  00 C0 04", "00 C0 03")
+    assert [(event.data[1], event.port) for event in song.events()] == [(1, 2), (2, 2), (4, 5), (3, 0)]
 
 
 def test_the_tracks_of_type_2_follow_one_another_each_at_its_own_tempo():

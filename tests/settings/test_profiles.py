@@ -42,8 +42,8 @@ def test_the_shipped_profiles_have_their_latencies():
 
 
 def test_band_and_drums_call_for_no_non_commercial_model():
-    assert resolve_settings({"profile": "band"}).model_names() == {"pop", "drums"}
-    assert resolve_settings({"profile": "drums"}).model_names() == {"drums"}
+    assert resolve_settings({"profile": "band"}).model_names() == {"pop", "line", "drums"}
+    assert resolve_settings({"profile": "drums"}).model == "drums"
 
 
 def test_flags_beat_the_profile_which_beats_the_defaults(read):
@@ -60,7 +60,7 @@ def test_a_narrower_span_of_channels_wins_wherever_it_stands(read):
     )
     assert [settings.channel(number).velocity_floor for number in range(1, 6)] == [16, 2, 3, 2, 16]
     assert all(channel.keep_velocity for channel in settings.channels.values())
-    assert settings.model_of(10) == "drums"
+    assert settings.channel(10).model is None
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
@@ -139,7 +139,14 @@ def test_a_models_path_counts_from_the_profile(read, tmp_path):
     for folder in ("touch", "kits/mine"):
         (tmp_path / folder).mkdir(parents=True)
     settings = read('model = "./touch"\n[channels.2]\nmodel = "kits/mine"\n[channels.3]\nmodel = "piano"')
-    assert settings.model_names() == {str(tmp_path / "touch"), str(tmp_path / "kits/mine"), "piano", "drums"}
+    assert settings.model_names() == {
+        str(tmp_path / "touch"),
+        str(tmp_path / "kits/mine"),
+        "piano",
+        "pop",
+        "line",
+        "drums",
+    }
 
 
 def test_the_listing_names_every_profile_and_survives_a_broken_one(data_folder):

@@ -18,7 +18,7 @@ SEEDED = Settings(seed=0)
 
 @cache
 def shipped_models():
-    return {name: load_model(name) for name in ("piano", "pop", "drums")}
+    return {name: load_model(name) for name in ("piano", "pop", "line", "drums")}
 
 
 def on_channel(number, base=SEEDED, **instrument):

@@ -1,4 +1,4 @@
-"""Streams the Rondo through the daemon, as a DAW would, and says what the performance changed."""
+"""Streams a piece through the daemon, as a DAW would, and says what the performance changed."""
 
 from itertools import pairwise
 from operator import attrgetter
@@ -25,6 +25,19 @@ async def stream(flat: list[Timed], settings: Settings) -> tuple[list[Timed], Me
         zero_s = cable.play(flat, clock, lead_s=0.05) + latency_s
         await cable.until_silent(zero_s + length_s)
     return [(time_s - zero_s, data) for time_s, data in cable.heard], service.metrics()
+
+
+def describe_band(flat: Song, performed: Song) -> list[str]:
+    """A line for each channel."""
+    lines = []
+    for channel, name in demo_score.BAND_NAMES.items():
+        written, played = (
+            [note for note in song.notes() if note.channel == channel] for song in (flat, performed)
+        )
+        levels = ", ".join(map(str, sorted({note.velocity for note in written})))
+        velocities = [note.velocity for note in played]
+        lines.append(f"  {name:<16}velocity {levels:<12} became {min(velocities)} to {max(velocities)}")
+    return lines
 
 
 def describe(flat: Song, performed: Song) -> list[str]:

@@ -8,21 +8,31 @@ from dataclasses import dataclass, field
 from agogic.basis.chords import ChordGrouper
 from agogic.basis.family import CHORD_WINDOW_S
 from agogic.engine.channel import Channel
-from agogic.engine.note import InputNote
+from agogic.engine.note import MOST_VOICES_ON_A_KEY, InputNote
 from agogic.engine.part import Part
 from agogic.engine.placer import Placer
 from agogic.engine.routing import Route, Router
 from agogic.engine.timeline import AFTER_INPUT, BEFORE_INPUT, INPUT, Timeline
 from agogic.midi.events import Event
-from agogic.midi.messages import CONTROL_CHANGE, ENDS_NOTES, KIND_OF, PEDALS, SUSTAIN, control_change
+from agogic.midi.messages import (
+    ENDS_NOTES,
+    LOOP_POINT,
+    PEDALS,
+    RESET_CONTROLLERS,
+    SUSTAIN,
+    VELOCITY_PREFIX,
+    control_change,
+    controller_of,
+)
 from agogic.midi.transport import SAME_MOMENT_S
 
 _LONGEST_OVERLAP_S = 0.12  # finger legato; longer is heard as a held note
+_MOST_SHORTENING_S = 0.77  # a long note was written to be long
 _SHORTEST_NOTE_S = 0.04  # about the shortest that a finger plays
 # Two strikes of a key and one note-off may be two voices, or a sender that will never send the other.
-_ORPHAN_S = 10.0
+# A short tap on a key that has long been held is surely another voice, so that one is trusted for longer.
+_ORPHAN_S, _TAPPED_S = 10.0, 120.0
 _SLIGHT_OVERLAP_S = 0.057  # what a DAW's legato command leaves
-_MOST_VOICES_ON_A_KEY = 16
 _STEADY_WARNING_S = 0.5  # time for the rubato to come home before a drum enters
 _INSTANT_S = 1e-7
 
@@ -34,6 +44,9 @@ class _ChannelInput:
     held: dict[int, list[InputNote]] = field(default_factory=dict)  # by pitch, oldest first
     pedals: dict[int, Event] = field(default_factory=dict)  # by controller, those that are down
     controlled_s: float = -math.inf  # the last controller's place in the timeline
+    barrier_s: float = -math.inf  # that of the last one that a note-off may not pass
+    pedalling: Part | None = None  # whose sustain pedal it holds down
+    prefix: Event | None = None  # a velocity prefix, if that was the last message
 
 
 class Intake:
@@ -44,6 +57,7 @@ class Intake:
         self._router, self._timeline, self._placer, self._notice = router, timeline, placer, notice
         self._inputs: defaultdict[Channel, _ChannelInput] = defaultdict(_ChannelInput)
         self._chords = ChordGrouper()
+        self._taken_prefixes: set[int] = set()
         self._system_s = self._steady_s = -math.inf
 
     @property
@@ -53,7 +67,7 @@ class Intake:
 
     def note_on(self, event: Event, route: Route, overloaded: bool) -> None:
         time_s, (_, pitch, velocity), placer = event.time_s, event.data, self._placer
-        plain = route.plain or overloaded
+        plain, state = route.plain or overloaded, self._inputs[route.channel]
         if pitch in route.switches and not plain:
             note = InputNote(event, route, velocity, time_s, plain, switch=True)
             self._timeline.add(
@@ -65,23 +79,27 @@ class Intake:
             if plain or route.drums:
                 self._announce_steady(note)
             if route.model is not None and not plain and time_s < self._chords.closes_s:
-                (self.parts.get(route.master) or self._new_part(route.master)).add(note)
+                opened = (self.parts.get(route.player) or self._new_part(route.player)).add(note)
+                if opened and route.drums:
+                    placer.ensemble.hits.append(opened)
+            if state.prefix:
+                self._take_prefix(state, note)
             if route.slow_keys and not plain:
-                ahead_s = min(route.instrument.restrike_gap_ms / 1000, placer.budget.look_ahead_s)
-                place_s = max(time_s - ahead_s, self._inputs[route.channel].controlled_s, self._system_s)
+                ahead_s = min(route.restrike_gap_s, placer.budget.look_ahead_s)
+                place_s = max(time_s - ahead_s, state.controlled_s, self._system_s)
                 self._timeline.add(place_s, event.id, INPUT, placer.clear_key, note)
             self._timeline.add(time_s, event.id, INPUT, placer.strike, note)
-        held = self._inputs[route.channel].held
-        voices = held.get(pitch)
+        voices = state.held.get(pitch)
         if voices is None:
-            held[pitch] = [note]
+            state.held[pitch] = [note]
         else:
             voices.append(note)
-            if len(voices) > _MOST_VOICES_ON_A_KEY:
+            if len(voices) > MOST_VOICES_ON_A_KEY:
                 self._end(voices.pop(0), event, time_s, forced=True)
 
     def note_off(self, event: Event, route: Route) -> None:
-        held, pitch, time_s = self._inputs[route.channel].held, event.data[1], event.time_s
+        state, pitch, time_s = self._inputs[route.channel], event.data[1], event.time_s
+        held, state.prefix = state.held, None
         voices = held.get(pitch)
         while voices and voices[0].expires_s < time_s:
             del voices[0]
@@ -89,36 +107,40 @@ class Intake:
             held.pop(pitch, None)
             self.control(event, route)  # it ends nothing that we know of, but it may end something
             return
-        ended = voices.pop(0)
-        self._end(ended, event, time_s, forced=False)
-        if not voices:
+        if len(voices) == 1:
+            self._end(voices[0], event, time_s, forced=False)
             del held[pitch]
             return
-        # After a lost note-off, each note would wait for the next one's, so the wait is not begun anew.
-        # A line of repeated notes that just overlap looks the same, and may go on for ever.
-        expires_s = time_s + _ORPHAN_S
-        if time_s - voices[-1].on.time_s > _SLIGHT_OVERLAP_S:
-            expires_s = min(expires_s, ended.expires_s)
-        for note in voices:
-            if not note.plain:
-                if note.expires_s == math.inf:
-                    self._timeline.add(expires_s, event.id, INPUT, self._expire, note)
-                note.expires_s = expires_s
+        ended = next((note for note in voices if note.on.track == event.track), voices[0])
+        voices.remove(ended)
+        self._end(ended, event, time_s, forced=False)
+        unreleased = self._router.foresight.unreleased
+        if unreleased is None or (event.port, route.channel.number, pitch) in unreleased:
+            self._await_releases(voices, ended, event)
 
     def control(self, event: Event, route: Route) -> None:
         data, time_s, channel = event.data, event.time_s, route.channel
+        controller = controller_of(data)
+        if controller == VELOCITY_PREFIX and not route.plain:
+            self._inputs[channel].prefix = event
+            self._timeline.add(time_s, event.id, INPUT, self._place_prefix, (event, route, False))
+            return
         self._router.observe(channel, data)
-        if KIND_OF[data[0]] == CONTROL_CHANGE:
-            if data[1] in ENDS_NOTES:
-                for governed in route.governed:
-                    self.end_notes(governed, event, time_s, time_s)
-                if route.master is channel and channel in self.parts:
-                    self.parts[channel].jump(time_s, time_s)
-            elif data[1] in PEDALS:
-                self._pedal_moves(event, route)
+        if controller in ENDS_NOTES:
+            for governed in route.governed:
+                self.end_notes(governed, event, time_s, time_s)
+            if route.master is channel and route.player in self.parts:
+                self.parts[route.player].jump(time_s, time_s)
+        elif controller in PEDALS:
+            route = self._pedal_moves(event, route)
+        elif controller == RESET_CONTROLLERS:
+            self._hear_pedal(route, time_s, False)
+        elif controller == LOOP_POINT and not route.verbatim:
+            self._placer.add_boundary(time_s)
         self._place_control(event, route, INPUT)
 
     def system(self, event: Event) -> None:
+        self._router.observe_system(event.port, event.data)
         self._system_s = event.time_s
         self._placer.system_messages_s.append(event.time_s)
         self._timeline.add(self._system_s, event.id, INPUT, self._placer.system, event)
@@ -131,9 +153,9 @@ class Intake:
 
     def silence(self, cause: Event | None, time_s: float, begun_by_s: float) -> None:
         """Releases, at `time_s`, the notes and pedals that went down by `begun_by_s` on the cause's port."""
-        for channel in list(self._router.channels.values()):
+        for channel in self._router.channels(cause.port if cause else None):
             state = self._inputs[channel]
-            if not (state.held or state.pedals) or (cause and cause.port != channel.port):
+            if not (state.held or state.pedals):
                 continue
             self.end_notes(channel, cause, time_s, begun_by_s)
             route = self._router.route(channel.port, channel.number)
@@ -142,6 +164,8 @@ class Intake:
                     del state.pedals[number]
                     lifted = control_change(channel.number, number, 0)
                     up = Event(time_s, lifted, (cause or pressed).id, channel.port)
+                    if number == SUSTAIN:
+                        self._hear_pedal(route, time_s, False)
                     self._place_control(up, route, BEFORE_INPUT if cause else AFTER_INPUT)
 
     def end_notes(self, channel: Channel, cause: Event | None, time_s: float, begun_by_s: float) -> None:
@@ -171,7 +195,7 @@ class Intake:
             wanted_s = max(
                 min(onset_s + length_s * note.length_ratio, end_s + _LONGEST_OVERLAP_S),
                 onset_s + min(length_s, _SHORTEST_NOTE_S),
-                end_s - self._placer.budget.look_ahead_s,
+                end_s - min(self._placer.budget.look_ahead_s, _MOST_SHORTENING_S),
                 note.off_floor_s,
             )
             place_s = min(wanted_s, end_s)
@@ -184,11 +208,42 @@ class Intake:
         if forced and (route.verbatim or note.expires_s < time_s):
             return
         note.off, note.end_s, note.forced = cause, time_s, forced
-        note.off_floor_s = max(self._inputs[route.channel].controlled_s, self._system_s)
+        note.off_floor_s = max(self._inputs[route.channel].barrier_s, self._system_s)
         if note.chord is not None:
-            self.parts[route.master].score.end(note.number, time_s)
+            self.parts[route.player].score.end(note.number, time_s)
         if note.decided:
             self.schedule_release(note)
+
+    def _await_releases(self, voices: list[InputNote], ended: InputNote, off: Event) -> None:
+        """Sets how long to wait for the note-offs that a key is still owed."""
+        struck_s = voices[-1].on.time_s
+        expires_s = off.time_s + _ORPHAN_S
+        if off.time_s - struck_s > _SLIGHT_OVERLAP_S:  # else it is a line of repeated notes that just overlap
+            is_tap = ended.expires_s == math.inf and 2 * (off.time_s - struck_s) < struck_s - ended.on.time_s
+            # After a lost note-off, each note would wait for the next one's, so the wait is not begun anew.
+            expires_s = off.time_s + _TAPPED_S if is_tap else min(expires_s, ended.expires_s)
+        for note in voices:
+            if not note.plain:
+                if expires_s < note.expires_s:
+                    self._timeline.add(expires_s, off.id, INPUT, self._expire, note)
+                note.expires_s = expires_s
+
+    def _take_prefix(self, state: _ChannelInput, note: InputNote) -> None:
+        prefix, state.prefix = state.prefix, None
+        window_s = min(CHORD_WINDOW_S, self._placer.budget.look_ahead_s)
+        if prefix and note.on.time_s < prefix.time_s + window_s and prefix.time_s >= self._system_s:
+            note.prefix = prefix
+            self._taken_prefixes.add(prefix.id)
+
+    def _place_prefix(self, place_s: float, subject: tuple[Event, Route, bool]) -> None:
+        """One that a note has taken is played with that note. Any other is an ordinary controller."""
+        event, route, _ = subject
+        if event.id in self._taken_prefixes:
+            self._taken_prefixes.remove(event.id)
+            return
+        if (state := self._inputs[route.channel]).prefix is event:
+            state.prefix = None
+        self._placer.control(place_s, subject)
 
     def _expire(self, place_s: float, note: InputNote) -> None:
         if note.off is not None:
@@ -200,28 +255,41 @@ class Intake:
         self._placer.release(place_s, note)
 
     def _place_control(self, event: Event, route: Route, rank: int) -> None:
+        is_curve = route.is_free_curve(event.data)
         for channel in route.governed:
-            self._inputs[channel].controlled_s = event.time_s
+            state = self._inputs[channel]
+            state.controlled_s, state.prefix = event.time_s, None
+            if not is_curve:
+                state.barrier_s = event.time_s
         self._timeline.add(event.time_s, event.id, rank, self._placer.control, (event, route, rank != INPUT))
 
-    def _pedal_moves(self, event: Event, route: Route) -> None:
+    def _pedal_moves(self, event: Event, route: Route) -> Route:
         _, number, value = event.data
         if value:  # half pedal counts
             self._inputs[route.channel].pedals[number] = event
         else:
             self._inputs[route.channel].pedals.pop(number, None)
-        if number == SUSTAIN and value:  # a DAW's resets send 0, which says nothing about the music
-            place_s = event.time_s - self._placer.budget.look_ahead_s
-            self._timeline.add(
-                place_s, event.id, INPUT, self._placer.yield_pedal, (route.master, event.time_s)
-            )
+        if number == SUSTAIN:
+            route = self._router.join(event.port, route.channel.number) if value else route
+            self._hear_pedal(route, event.time_s, value > 0)
+        return route
+
+    def _hear_pedal(self, route: Route, time_s: float, down: bool) -> None:
+        # The channel may have changed its player since the pedal went down.
+        state = self._inputs[route.master]
+        if down and state.pedalling is None:
+            state.pedalling = self.parts.get(route.player) or self._new_part(route.player)
+        if part := state.pedalling:
+            part.pedal.move(time_s, route.master, down, idle=not part.waiting)
+        if not down:
+            state.pedalling = None
 
     def _switch_place(self, channel: Channel, time_s: float) -> float:
         """Just ahead of the chord that it came with, even if the sender put it among those notes."""
         chords = self._chords
         ahead_s = (min(chords.onset_s, time_s) if time_s < chords.closes_s else time_s) - _INSTANT_S
         state = self._inputs[channel]
-        state.controlled_s = max(ahead_s, state.controlled_s, self._system_s)
+        state.barrier_s = state.controlled_s = max(ahead_s, state.controlled_s, self._system_s)
         return state.controlled_s
 
     def _announce_steady(self, note: InputNote) -> None:
@@ -233,6 +301,9 @@ class Intake:
             place_s = time_s - min(_STEADY_WARNING_S, placer.budget.look_ahead_s)
             self._timeline.add(place_s, note.on.id, BEFORE_INPUT, placer.hold_steady, time_s)
 
-    def _new_part(self, master: Channel) -> Part:
-        self.parts[master] = part = Part(master, self._notice)
+    def _new_part(self, player: Channel) -> Part:
+        foresight = self._router.foresight
+        self.parts[player] = part = Part(player, foresight, self._notice)
+        if (player.port, player.number) in foresight.pedalled:
+            part.pedal.trust_throughout()
         return part

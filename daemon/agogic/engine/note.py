@@ -6,20 +6,22 @@ from dataclasses import dataclass, field
 from agogic.engine.routing import Route
 from agogic.midi.events import Answer, Event
 
+MOST_VOICES_ON_A_KEY = 16  # more are notes whose note-offs were lost
+
 
 @dataclass(slots=True, eq=False)
 class Chord:
     """The notes of one part that start together."""
 
     onset_s: float
-    route: Route
-    may_pedal: bool
+    route: Route  # the one that it arrived under and, once it is decided, the one that played it
     notes: list["InputNote"] = field(default_factory=list)
 
     # The model's decisions.
     gap_s: float = math.inf  # since the part's last chord
-    added_s: float = 0.0  # how much longer a player would make that gap
-    lead_s: float = 0.0  # the earliest of the notes' offsets
+    offset_s: float = 0.0  # from the grid; for a kit, the band's too
+    lead_s: float = 0.0  # the earliest of the notes' offsets from that
+    added_s: float = 0.0  # how much longer a player would make the gap
     pedal_depth: float = 0.0
     clears_pedal: bool = False
 
@@ -34,6 +36,9 @@ class InputNote:
     plain: bool  # it goes out as it came
     switch: bool = False  # a key switch: it travels like a controller
     chord: Chord | None = None  # set if a model plays it
+    follows: "InputNote | None" = None  # the first note of its strum, flam or roll
+    prefix: Event | None = None  # the controller that refines its velocity
+    key: int = 0  # its pitch or, for a drum, the General MIDI key that it stands for
     number: int = -1  # in its part's score
     end_s: float = math.inf
     off: Event | None = None  # the note-off or, if `forced`, whatever ended the note without one
@@ -49,5 +54,6 @@ class InputNote:
 
     # As played.
     struck_s: float = math.inf
+    own_shift_s: float = 0.0  # from the band's
     release: Answer | None = None
     release_floor_s: float = -math.inf  # the release may be brought forward to here and no further

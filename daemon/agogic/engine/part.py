@@ -1,130 +1,173 @@
-"""One instrument's player: it gathers chords and, once their look-ahead has passed, decides them."""
+"""One player: it gathers chords and, once their look-ahead has passed, decides them."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 
 import numpy as np
 
 from agogic.basis.score import NO_PLACE, Score
+from agogic.engine import columns as column
 from agogic.engine.budget import Budget
 from agogic.engine.channel import Channel
 from agogic.engine.expression import Expression
+from agogic.engine.foresight import Foresight
+from agogic.engine.melody import Melody
 from agogic.engine.note import Chord, InputNote
 from agogic.engine.phrases import Jumps, Phrases
 from agogic.engine.routing import Route
+from agogic.engine.written_pedal import WrittenPedal
 from agogic.midi.metre import MetreSource
-from agogic.midi.outline import Outline
 from agogic.predictive.model import Model
-from agogic.predictive.sampler import Sampler
+from agogic.predictive.sampler import QUARTER_S, Sampler
 
 LARGEST_CHORD = 48  # further notes only ride the warp, which bounds the cost of a chord
 _LARGEST_BATCH = 192  # chords: more would push the layers' outputs out of the processor's cache
+# Notes this close are one strum, flam or roll. Closer still, they are a chord that came down a cable.
+_GESTURE_FROM_S, _GESTURE_TO_S, _LONGEST_GESTURE_S = 0.0017, 0.0377, 0.311
+
+
+class _Batch:
+    """Chords that are decided together, with a row of each kind for each."""
+
+    def __init__(self) -> None:
+        self.chords: list[Chord] = []
+        self.contexts: list[tuple[float, ...]] = []  # for the basis functions
+        self.rows: list[tuple[float, ...]] = []  # as in `columns.py`
+        self.windows: list[int] = []  # how many phrase windows have opened so far
 
 
 class Part:
     """Chords that are due together are decided in one batch, with the result of deciding them singly."""
 
-    def __init__(self, master: Channel, notice: Callable[[str], None]) -> None:
+    def __init__(self, player: Channel, foresight: Foresight, notice: Callable[[str], None]) -> None:
         self.waiting: deque[Chord] = deque()
-        self._jumps = Jumps()
-        self.score = Score()
+        self.score, self.pedal = Score(), WrittenPedal()
         self.shaped_notes = 0
-        self._stream = (master.port, master.number)
-        self._notice = notice
-        self._phrases, self._expression = Phrases(), Expression()
+        self._jumps = Jumps()
+        self._stream = (player.port, player.number)
+        self._foresight, self._notice = foresight, notice
+        self._phrases, self._expression, self._melody = Phrases(), Expression(), Melody()
         self._route: Route | None = None  # the current phrase window's
         self._sampler: Sampler | None = None
         self._failed: Model | None = None  # the last model that was reported
+        self._last: InputNote | None = None
+        self._passage_s = 0.0  # when the passage began
 
-    def add(self, note: InputNote) -> None:
-        route = note.route
+    def add(self, note: InputNote) -> Chord | None:
+        """Gives the note's chord if that is new."""
+        route, on, opened = note.route, note.on, None
         if self.waiting and self.waiting[-1].onset_s == note.chord_s:
             chord = self.waiting[-1]
             if len(chord.notes) == LARGEST_CHORD:
-                return
+                return None
         else:
-            chord = Chord(note.chord_s, route, route.may_pedal())
+            opened = chord = Chord(note.chord_s, route)
             self.waiting.append(chord)
         chord.notes.append(note)
-        pitch = note.on.data[1]
-        pitch = route.instrument.drum_map.get(pitch, pitch) if route.drums else pitch
-        note.number = self.score.add(note.chord_s, pitch, note.velocity, note.on.marks)
-        note.chord, note.decided = chord, False
+        last, self._last = self._last, note
+        if last is not None and (gap_s := on.time_s - last.on.time_s) < _GESTURE_TO_S:
+            first = last.follows or (last if gap_s > _GESTURE_FROM_S else None)
+            if first is not None and on.time_s - first.on.time_s < _LONGEST_GESTURE_S:
+                note.follows = first
+        pitch = route.instrument.drum_map.get(on.data[1], on.data[1]) if route.drums else on.data[1]
+        note.number = self.score.add(note.chord_s, pitch, note.velocity, on.marks)
+        note.chord, note.decided, note.key = chord, False, pitch
+        return opened
 
     def jump(self, time_s: float, seen_s: float) -> None:
         self._jumps.add(time_s, seen_s, idle=not self.waiting)
 
-    def decide(
-        self, now_s: float, seen_s: float, budget: Budget, metre: MetreSource, outline: Outline | None
-    ) -> list[Chord]:
+    def decide(self, now_s: float, seen_s: float, budget: Budget, metre: MetreSource) -> list[Chord]:
         """Decides and returns the chords that are due at `now_s`. Input has been seen up to `seen_s`."""
-        waiting, look_ahead_s = self.waiting, budget.look_ahead_s
+        waiting, look_ahead_s, outline = self.waiting, budget.look_ahead_s, self._foresight.outline
         due: list[Chord] = []
-        contexts: list[tuple[float, ...]] = []
-        windows: list[int] = []
-        window = 0
+        batch, window = _Batch(), 0
         while waiting and waiting[0].onset_s + look_ahead_s <= now_s:
             chord = waiting.popleft()
-            jumped, horizon_s = False, min(chord.onset_s + look_ahead_s, seen_s)
-            place = metre.place(chord.onset_s, horizon_s) or NO_PLACE
+            onset_s, new, old = chord.onset_s, chord.route, self._route
+            jumped, horizon_s = False, min(onset_s + look_ahead_s, seen_s)
+            place = metre.place(onset_s, horizon_s) or NO_PLACE
             if self._jumps.pending:
-                jumped, horizon_s = self._jumps.reach(chord.onset_s, horizon_s)
-            if jumped:
-                self._phrases = Phrases()
-            route = self._route
-            # Drum hits must not wait for the end of a piano's phrase, nor piano notes for a kit's.
-            at_once = route is None or route.epoch != chord.route.epoch or route.drums != chord.route.drums
+                jumped, horizon_s = self._jumps.reach(onset_s, horizon_s)
+            if jumped or old is None:
+                self._phrases, self._passage_s = Phrases(), onset_s
+            # A new instrument must not wait for the end of the old one's phrase.
+            at_once = old is None or old.epoch != new.epoch or old.family is not new.family
             opens = self._phrases.opens(chord, place, at_once)
-            adopts = opens and (jumped or chord.route is not route)
-            if contexts and (adopts or len(contexts) == _LARGEST_BATCH):
-                self._perform(due[-len(contexts) :], contexts, windows)
-                contexts, windows, window = [], [], 0
+            adopts = opens and (jumped or at_once or _differ(old, new))
+            if batch.chords and (adopts or len(batch.chords) == _LARGEST_BATCH):
+                self._perform(batch)
+                batch, window = _Batch(), 0
             if adopts:
-                self._adopt(chord.route, budget, jumped)
+                self._adopt(new, budget, jumped)
             window += opens
+            ahead = outline.ahead(onset_s) if outline else (math.nan, math.nan)
+            next_s = min(waiting[0].onset_s, horizon_s) if waiting else horizon_s
+            place_s = place.quarters * QUARTER_S if place.bar_quarters else onset_s - self._passage_s
+            foot = self.pedal.at(onset_s, horizon_s)
             due.append(chord)
-            contexts.append((horizon_s, *place, *(outline.ahead(chord.onset_s) if outline else ())))
-            windows.append(window)
-        if contexts:
-            self._perform(due[-len(contexts) :], contexts, windows)
+            batch.chords.append(chord)
+            batch.contexts.append((horizon_s, *place, *ahead))
+            batch.rows.append(
+                (onset_s, chord.gap_s, next_s, place_s, ahead[0], foot if new.may_pedal else column.NO_PEDAL)
+            )
+            batch.windows.append(window)
+        if batch.chords:
+            self._perform(batch)
         return due
 
     def _adopt(self, route: Route, budget: Budget, jumped: bool) -> None:
-        assert route.model is not None
-        settings, sampler = route.settings, self._sampler
-        gaussian = _is_gaussian(route)
+        old, sampler = self._route, self._sampler
         if jumped:
             self.score.restart()
-            self._expression = Expression()
-        if jumped or sampler is None or sampler.model is not route.model or sampler.gaussian != gaussian:
+        if jumped or (old and old.family is not route.family):
+            self._expression, self._melody = Expression(), Melody()
+        self._expression.configure(route, budget)
+        if (
+            jumped
+            or not sampler
+            or sampler.model is not route.model
+            or sampler.gaussian != _is_gaussian(route)
+        ):
             self._sampler = None
-        elif self._route and self._route.settings.seed != settings.seed:
-            sampler.reseed(self._seed(route))
-        self._expression.configure(route.model, settings, route.instrument, budget)
+        else:
+            sampler.set_timing_spread(self._expression.timing_spread_s)
+            if old and old.settings.seed != route.settings.seed:
+                sampler.reseed(self._seed(route.settings.seed))
         self._route = route
 
-    def _seed(self, route: Route) -> np.random.SeedSequence:
-        return np.random.SeedSequence(route.settings.seed, spawn_key=self._stream)
+    def _seed(self, seed: int | None) -> np.random.SeedSequence:
+        return np.random.SeedSequence(seed, spawn_key=self._stream)
 
-    def _perform(self, chords: list[Chord], contexts: list[tuple[float, ...]], windows: list[int]) -> None:
+    def _new_sampler(self, route: Route, model: Model) -> Sampler:
+        seed = self._seed(route.settings.seed)
+        sampler = Sampler(model, _is_gaussian(route), seed)
+        if spans := self._foresight.retakes:
+            sampler.reseed(seed, [(a * QUARTER_S, b * QUARTER_S, self._seed(other)) for a, b, other in spans])
+        sampler.set_timing_spread(self._expression.timing_spread_s)
+        return sampler
+
+    def _perform(self, batch: _Batch) -> None:
         route = self._route
         assert route is not None
         assert route.model is not None
-        notes = [note for chord in chords for note in chord.notes]
-        gaps_s, may_pedal = np.array(
-            [[chord.gap_s for chord in chords], [chord.may_pedal for chord in chords]]
-        )
-        features, bounds = self.score.describe(route.model.basis, contexts)
+        notes = [note for chord in batch.chords for note in chord.notes]
+        written = np.array([each for note in notes for each in (note.velocity, note.key, note.end_s)], float)
+        written, chords = written.reshape(len(notes), -1), np.array(batch.rows)
+        features, bounds = self.score.describe(route.model.basis, batch.contexts)
+        lifts: list[float] = []
+        if route.instrument.melody and not route.drums:
+            for chord, context in zip(batch.chords, batch.contexts, strict=True):
+                lifts += self._melody.lifts(chord, context[0])
         try:
-            if self._sampler is None:
-                self._sampler = Sampler(route.model, _is_gaussian(route), self._seed(route))
-            self._sampler.set_timing_spread(route.settings.timing_spread_ms / 1000)
-            mean_only = route.settings.temperature == 0
+            self._sampler = self._sampler or self._new_sampler(route, route.model)
             mean, deviation = self._sampler.sample(
-                features, bounds, gaps_s, np.array(windows), mean_only=mean_only
-            )
-            written = np.array([note.velocity for note in notes], float)
-            by_note, by_chord = self._expression.apply(mean, deviation, bounds, gaps_s, written, may_pedal)
+                features, bounds, chords[:, column.GAP].copy(), np.array(batch.windows),
+                chords[:, column.PLACE].copy(), written[:, column.KEY].copy(),
+                mean_only=route.settings.temperature == 0,
+            )  # fmt: skip
+            by_note, by_chord = self._expression.apply(mean, deviation, bounds, written, chords, lifts)
         except Exception as error:  # whatever the model does, the notes must still sound
             if route.model is not self._failed:
                 self._notice(
@@ -135,10 +178,18 @@ class Part:
         self.shaped_notes += len(notes)
         for note, (velocity, offset_s, ratio) in zip(notes, by_note.tolist(), strict=True):
             note.velocity, note.offset_s, note.length_ratio = int(velocity), offset_s, ratio
-        leads_s = np.minimum.reduceat(by_note[:, 1], bounds[:-1]).tolist()
-        for chord, lead_s, row in zip(chords, leads_s, by_chord.tolist(), strict=True):
-            chord.lead_s = lead_s
-            chord.added_s, chord.pedal_depth, chord.clears_pedal = row
+        for chord, row in zip(batch.chords, by_chord.tolist(), strict=True):
+            chord.offset_s, chord.lead_s, chord.added_s, chord.pedal_depth, chord.clears_pedal = row
+            chord.route = route
+            if (first := chord.notes[0].follows) and first.chord:
+                chord.offset_s = first.chord.offset_s
+
+
+def _differ(old: Route | None, new: Route) -> bool:
+    """The channels of one player have routes of their own, which mostly ask for the same playing."""
+    return old is not new and (
+        old is None or (old.settings, old.model, old.instrument) != (new.settings, new.model, new.instrument)
+    )
 
 
 def _is_gaussian(route: Route) -> bool:

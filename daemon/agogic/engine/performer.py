@@ -5,13 +5,14 @@ advanced. So a file, which is fed in large steps, plays just as the same stream 
 """
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 from heapq import heappop
 from weakref import WeakSet
 
 from agogic.basis.family import Table
 from agogic.engine.budget import OFFLINE_BUDGET, Budget
+from agogic.engine.cast import Player, players_of
+from agogic.engine.foresight import Foresight
 from agogic.engine.intake import Intake
 from agogic.engine.output import Output
 from agogic.engine.overload import Overload
@@ -20,9 +21,16 @@ from agogic.engine.routing import Router
 from agogic.engine.timeline import INPUT, Timeline
 from agogic.engine.warp import FreeWarp
 from agogic.midi.events import CLOCK_PORT, Answer, Event
-from agogic.midi.messages import CHANNEL_OF, CONTROL_CHANGE, KIND_OF, NOTE_ON, TIMEKEEPING, is_channel_message
+from agogic.midi.messages import (
+    CHANNEL_OF,
+    CHANNELS,
+    CONTROL_CHANGE,
+    KIND_OF,
+    NOTE_ON,
+    TIMEKEEPING,
+    is_channel_message,
+)
 from agogic.midi.metre import COMMON_TIME, MetreSource
-from agogic.midi.outline import Outline
 from agogic.midi.transport import HALTS, ClockFollower, is_transport
 from agogic.predictive.model import Model
 from agogic.settings.controllers import apply_controller
@@ -42,30 +50,29 @@ class Performer:
         models: Mapping[str, Model],
         *,
         metre: MetreSource | None = None,
-        outline: Outline | None = None,
         offline: bool = False,
         least_margin_s: float = 0.0,
-        pedalled: Iterable[tuple[int, int]] = (),
+        foresight: Foresight | None = None,
     ) -> None:
         """
         metre: a file's grid; None follows the stream's MIDI clock.
-        outline: where a file ends and rests.
         offline: look as far ahead as helps, whatever the latency.
         least_margin_s: the least time that the back end needs between a decision and its sound.
-        pedalled: the (port, channel) pairs known beforehand to have a sustain pedal of their own.
+        foresight: what else a file tells beforehand.
         """
         self.now_s = -math.inf
         self.notes = 0
         self._offline, self._least_margin_s = offline, least_margin_s
         self._clock = ClockFollower()
-        self._metre, self._outline = metre or self._clock, outline
+        self._metre = metre or self._clock
         self._has_clock_port = False
         self._notices: dict[str, bool] = {}  # whether each is still to be taken
         self._overload = Overload(self._notice)
         self._shaped_before_reset = 0
-        self._start(Router(settings, models), Output())
-        for port, number in pedalled:
-            self._placer.pedal(self._router.route(port, number).master).yield_until_s = math.inf
+        self._router, self._announced = Router(settings, models, foresight or Foresight()), 0
+        self._start(Output())
+        for time_s in self._router.foresight.boundaries_s:
+            self._placer.add_boundary(time_s)
 
     @property
     def settings(self) -> Settings:
@@ -101,11 +108,14 @@ class Performer:
             self._feed_system(event)
             return
         kind, number, router = KIND_OF[data[0]], CHANNEL_OF[data[0]], self._router
-        route = router.routes.get(16 * event.port + number) or router.route(event.port, number)
+        key = CHANNELS * event.port + number
         if kind == NOTE_ON and data[2]:
             self.notes += 1
+            route = router.played.get(key) or router.route_note(event.port, number)
             self._intake.note_on(event, route, overloaded)
-        elif kind <= NOTE_ON:
+            return
+        route = router.routes.get(key) or router.route(event.port, number)
+        if kind <= NOTE_ON:
             self._intake.note_off(event, route)
         elif kind == CONTROL_CHANGE and data[1] in route.settings.controllers:
             router.configure(apply_controller(route.settings, data[1], data[2]), router.models, at_once=True)
@@ -139,15 +149,14 @@ class Performer:
             self._intake.close_chord()
             self._decide(self.now_s + placer.budget.look_ahead_s, seen_s=self.now_s)
             self._output.floor_s = max(self._output.floor_s, self.now_s)
-            placer.budget = budget
-            placer.warp.set_budget(budget)
+            placer.set_budget(budget)
         self._router.configure(settings, models, at_once=retimed)
         self._configure_clock(settings)
 
     def reset(self) -> None:
-        """Forgets all waiting input and sounding notes, which the caller has silenced."""
+        """Forgets all waiting input and sounding notes, which the caller has silenced, but no instrument."""
         self._shaped_before_reset = self.shaped_notes
-        self._start(self._router.successor(), self._output.successor())
+        self._start(self._output.successor())
 
     def take_notices(self) -> list[str]:
         """What is worth logging. Each is given once."""
@@ -155,14 +164,22 @@ class Performer:
         self._notices.update(dict.fromkeys(fresh, False))
         return fresh
 
+    def take_players(self) -> list[Player]:
+        """Those that have begun to play, or have gained a channel, since the last call."""
+        if self._announced == len(self._router.cast):
+            return []
+        routes = list(self._router.cast.values())
+        known, self._announced = players_of(routes[: self._announced]), len(routes)
+        return [player for player in players_of(routes) if player not in known]
+
     def free_time(self, times_s: Table) -> Table:
         """Where free rubato takes each time of the input's line. Call it after `finish`."""
-        warp = self._placer.warp
+        warp = self._placer.ensemble.warp
         return warp.drift(times_s) if isinstance(warp, FreeWarp) else times_s
 
-    def _start(self, router: Router, output: Output) -> None:
-        self._router, self._output, self._timeline, settings = router, output, Timeline(), router.settings
-        self._placer = Placer(self._router, self._timeline, self._output, self._budget(settings))
+    def _start(self, output: Output) -> None:
+        self._output, self._timeline, settings = output, Timeline(), self.settings
+        self._placer = Placer(self._router, self._timeline, self._output, self._budget(settings), self._metre)
         self._intake = Intake(self._router, self._timeline, self._placer, self._notice)
         self._stopped_s = self._silence_due_s = math.inf
         self._configure_clock(settings)
@@ -187,7 +204,7 @@ class Performer:
         look_ahead_s, early_s = budget.look_ahead_s, budget.early_s
         for part in intake.parts.values():
             if part.waiting and part.waiting[0].onset_s + look_ahead_s <= now_s:
-                for chord in part.decide(now_s, seen_s, budget, self._metre, self._outline):
+                for chord in part.decide(now_s, seen_s, budget, self._metre):
                     for note in chord.notes:
                         note.decided = True
                         if note.off is not None:
@@ -245,7 +262,7 @@ def warm_up(models: Mapping[str, Model]) -> None:
     """Compiles, or loads from the cache, every loop that these models need. Safe in any thread."""
     for model in models.values():
         if model not in _warmed:
-            performer = Performer(replace(Settings(), model="warming", temperature=1.0), {"warming": model})
+            performer = Performer(Settings(model="warming", temperature=1.0), {"warming": model})
             for index in range(3):
                 performer.feed(Event(index / 4, bytes((NOTE_ON, 60 + index, 64)), index))
                 performer.advance(index / 4)

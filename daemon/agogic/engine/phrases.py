@@ -4,13 +4,13 @@ import math
 from collections import deque
 
 from agogic.engine.note import Chord, InputNote
-from agogic.midi.metre import Place
+from agogic.midi.metre import BAR_LINE_SLACK, Place
 from agogic.midi.transport import SAME_MOMENT_S
 
 # Like every threshold in time, these avoid the values of common grids.
 _REST_S = 0.271  # time to breathe
 _LONG_NOTE_S = 0.771  # an arrival
-_SHORTEST_AT_BAR_S, _LONGEST_S = 1.371, 3.171  # a gesture lasts from one to three seconds
+_GROUP_QUARTERS, _LONGEST_S = 4, 3.171  # a gesture lasts about a bar, and three seconds at most
 
 
 class Phrases:
@@ -20,20 +20,23 @@ class Phrases:
         self._opened_s = -math.inf
         self._previous_s = -math.inf
         self._previous_notes: list[InputNote] = []
-        self._bar = 0
+        self._group = -1
 
     def opens(self, chord: Chord, place: Place, forced: bool) -> bool:
         onset_s = chord.onset_s
         chord.gap_s = gap_s = onset_s - self._previous_s
+        # Bar lines count by their place alone, so that the windows are the same wherever playback starts.
+        group = int((place.quarters - place.bar_phase + BAR_LINE_SLACK) // _GROUP_QUARTERS)
         opens = (
             forced
             or gap_s > _LONG_NOTE_S
-            or onset_s - self._opened_s > (_SHORTEST_AT_BAR_S if place.bar != self._bar else _LONGEST_S)
+            or group != self._group
+            or onset_s - self._opened_s > _LONGEST_S
             or (gap_s > _REST_S and all(note.end_s < onset_s - _REST_S for note in self._previous_notes))
         )
         if opens:
             self._opened_s = onset_s
-        self._previous_s, self._previous_notes, self._bar = onset_s, chord.notes, place.bar
+        self._previous_s, self._previous_notes, self._group = onset_s, chord.notes, group
         return opens
 
 

@@ -1,143 +1,159 @@
 """The timeline's actions: each places one decided event in time and enters it in the output."""
 
+import math
+from bisect import insort
 from collections import deque
 
 from agogic.engine.budget import LATEST_S, Budget
-from agogic.engine.channel import Channel
+from agogic.engine.ensemble import Ensemble
+from agogic.engine.lanes import Lanes
 from agogic.engine.note import InputNote
 from agogic.engine.output import Output
-from agogic.engine.pedal import Pedal
 from agogic.engine.routing import Route, Router
-from agogic.engine.timeline import Timeline
-from agogic.engine.warp import FreeWarp, Warp
+from agogic.engine.timeline import BEFORE_INPUT, Timeline
 from agogic.midi.events import CLOCK_PORT, Event
-from agogic.midi.messages import ENDS_NOTES, RESET_CONTROLLERS, SUSTAIN, controller_of
+from agogic.midi.metre import MetreSource
 from agogic.midi.transport import HALTS
 
-_ENDS_OUR_PEDAL = ENDS_NOTES | {SUSTAIN, RESET_CONTROLLERS}
+_SAME_GESTURE_S = 0.271  # a release this soon after its channel's last strike moves with that strike
 
 
 class Placer:
-    def __init__(self, router: Router, timeline: Timeline, output: Output, budget: Budget) -> None:
+    def __init__(
+        self, router: Router, timeline: Timeline, output: Output, budget: Budget, metre: MetreSource
+    ) -> None:
         self.budget = budget
-        self.warp = FreeWarp(budget) if router.settings.rubato == "free" else Warp(budget)
+        self.ensemble = Ensemble(budget, metre, free=router.settings.rubato == "free")
         # The coming events that keep their exact time. Shaped ones must not be so late as to pass them.
         self.plain_chords: deque[tuple[float, float]] = deque()  # the chord's onset and its plain note's
         self.system_messages_s: deque[float] = deque()
-        self._router, self._timeline, self._output = router, timeline, output
-        self._pedals: dict[Channel, Pedal] = {}
+        self._boundaries_s: deque[float] = deque()
+        self._boundary_s = -math.inf  # the last one reached
+        self._timeline, self._output = timeline, output
+        self._lanes = Lanes(output, timeline, router.foresight, self.ensemble.warp.least_stretch)
 
-    def pedal(self, master: Channel) -> Pedal:
-        if master not in self._pedals:
-            self._pedals[master] = Pedal(master, self._output, self._timeline, self.warp.least_stretch)
-        return self._pedals[master]
+    def set_budget(self, budget: Budget) -> None:
+        self.budget, self.ensemble.look_ahead_s = budget, budget.look_ahead_s
+        self.ensemble.warp.set_budget(budget)
+
+    def add_boundary(self, time_s: float) -> None:
+        """A loop point or the end: no note is moved across it, and our pedal is up there."""
+        insort(self._boundaries_s, time_s)
+        self._timeline.add(time_s, -1, BEFORE_INPUT, self._reach_boundary, None)
 
     def strike(self, place_s: float, note: InputNote) -> None:
         route, chord, on, output = note.route, note.chord, note.on, self._output
         earliest_s = output.earliest_onset(note)
         latest_s = self._latest(place_s, note.chord_s)
         if note.plain or route.drums:
-            self.warp.steady_keys.add((route.channel.number, on.data[1]))
+            self.ensemble.warp.steady_keys.add((route.channel.number, on.data[1]))
         if note.plain:
-            if route.master in self._pedals:
-                self._pedals[route.master].lift(place_s, on.id)
+            self._lanes.rest(route.master, place_s, on.id)
             output.strike(note, max(place_s, earliest_s), latest_s, note.velocity)
             return
-        if route.drums:
-            time_s = place_s + note.offset_s
-        elif chord is None:
-            time_s = place_s + self.warp.at(place_s)
+        if self._boundary_s > earliest_s:
+            earliest_s = self._boundary_s
+        if self._boundaries_s:  # half of what lies before it is left for the note to sound in
+            latest_s = min(latest_s, (place_s + self._next_boundary(place_s)) / 2)
+        shared_s, own_s, lead_s = self.ensemble.onset_shifts(note)
+        if first := note.follows:
+            time_s = place_s + first.struck_s - first.on.time_s
+            earliest_s = max(earliest_s, output.channels[route.channel].onset_s)
         else:
-            # A part with no rubato of its own must not use up the time in which another has some.
-            if note is chord.notes[0] and (route.bends_time or chord.added_s):
-                self.warp.step(chord.onset_s, chord.added_s, chord.gap_s)
             # With no room to come early, the whole chord waits and keeps its shape.
-            time_s = max(place_s + self.warp.at(place_s), earliest_s - chord.lead_s) + note.offset_s
+            time_s = max(place_s + shared_s, earliest_s - lead_s) + own_s
+        time_s = max(min(time_s, latest_s), earliest_s)
         velocity = on.data[2] if route.instrument.keep_velocity else route.velocities[note.velocity]
-        output.strike(note, max(min(time_s, latest_s), earliest_s), latest_s, velocity)
-        if chord is not None:
-            pedal = self.pedal(route.master)
-            pedal.key_down()
-            if note is chord.notes[-1]:
-                struck_s = max(each.struck_s for each in chord.notes) if chord.notes[1:] else note.struck_s
-                pedal.chord(place_s, struck_s, chord.pedal_depth, chord.clears_pedal, on.id)
-                chord.notes = []  # with the cycle broken, spent notes are freed without the collector
+        if chord is None:
+            output.strike(note, time_s, latest_s, velocity)
+            return
+        pedal = self._lanes.key_down(note, time_s, self.budget.look_ahead_s)
+        output.strike(note, time_s, latest_s, velocity)
+        note.own_shift_s = own_s
+        if note is chord.notes[-1]:
+            struck_s = max(each.struck_s for each in chord.notes) if chord.notes[1:] else note.struck_s
+            pedal.chord(place_s, struck_s, chord.pedal_depth, chord.clears_pedal, on.id)
+            chord.notes = []  # with the cycle broken, spent notes are freed without the collector
 
     def clear_key(self, place_s: float, note: InputNote) -> None:
         """By the time that a note is decided, it may be too late to leave a long gap before it."""
-        time_s = note.on.time_s + min(self.warp.at(note.on.time_s), 0.0)
+        time_s = note.on.time_s + min(self.ensemble.warp.at(note.on.time_s), 0.0)
         self._output.clear_key(note, time_s, time_s)
 
     def strike_switch(self, place_s: float, note: InputNote) -> None:
-        route = note.route
-        time_s = self._output.barrier(route.governed, self._warped(place_s))
+        time_s = self._output.barrier(note.route.governed, self._shifted(place_s, place_s, note.route))
         self._output.strike(note, time_s, time_s, note.velocity)
 
     def release(self, place_s: float, note: InputNote) -> None:
         route, output, end_s = note.route, self._output, note.wanted_end_s
         channel = output.channels[route.channel]
-        assert note.off is not None
+        pedal = self._lanes.key_up(note) if note.chord is not None else None
         if note.plain or route.drums:
-            self.warp.steady_keys.discard((route.channel.number, note.on.data[1]))
+            self.ensemble.warp.steady_keys.discard((route.channel.number, note.on.data[1]))
             time_s = end_s if note.plain else end_s + note.struck_s - note.on.time_s
         elif note.switch:
-            time_s = self._warped(end_s)
-        elif route.instrument.keep_overlaps:
+            time_s = max(self._shifted(place_s, end_s, route), channel.onset_s)
+        elif route.keeps_lengths:
             # It moves with the latest note, so an overlap keeps its length.
-            time_s = min(end_s + channel.shift_s, self._latest(place_s, place_s))
+            latest = channel.latest or note
+            shift_s = latest.struck_s - latest.on.time_s
+            if end_s - latest.on.time_s > _SAME_GESTURE_S or route.instrument.swing:
+                shift_s = self.ensemble.shift(place_s, end_s, route) + latest.own_shift_s
+            time_s = max(
+                min(end_s + shift_s, self._latest(place_s, place_s) + end_s - place_s), channel.onset_s
+            )
         else:
-            time_s = end_s + self.warp.at(end_s)
-        in_order = not note.plain and (note.switch or route.instrument.keep_overlaps)
-        if note.chord is not None:
-            pedal = self._pedals[route.master]
-            if not in_order and self.budget.can_articulate:
+            time_s = end_s + self.ensemble.shift(place_s, end_s, route)
+            if pedal and self.budget.can_articulate and route.instrument.legato >= 0:
                 time_s = max(time_s, pedal.earliest_release(note.struck_s))
-            pedal.key_up(note.end_s, note.off.id)
-        output.release(note, max(time_s, channel.onset_s) if in_order else time_s)
-        if in_order and note.release is not None:
+        output.release(note, time_s, self._release_limit(place_s, note))
+        if note.switch and note.release is not None:
             channel.barrier_s = max(channel.barrier_s, min(note.release.time_s, place_s + LATEST_S))
 
     def control(self, place_s: float, subject: tuple[Event, Route, bool]) -> None:
         """A channel message other than a note, and whether the engine generated it."""
         event, route, generated = subject
-        data = event.data
-        time_s = place_s if route.plain or route.drums else self._warped(place_s)
-        if controller_of(data) in _ENDS_OUR_PEDAL:
-            pedal = self.pedal(route.master)
-            if data[1] not in ENDS_NOTES:
-                pedal.input_is_down = data[1] == SUSTAIN and data[2] > 0
-            pedal.lift(time_s, event.id)
-            time_s = max(time_s, pedal.last_s)
-        self._output.answer(self._output.barrier(route.governed, time_s), data, event.id, generated)
+        time_s = place_s if route.plain else self._shifted(place_s, place_s, route)
+        time_s = self._lanes.make_way(event, route, time_s)
+        time_s = self._output.barrier(route.governed, time_s, route.is_free_curve(event.data))
+        self._output.answer(time_s, event.data, event.id, generated)
+        self._lanes.follow(event, route, time_s)
 
     def system(self, place_s: float, event: Event) -> None:
         self.system_messages_s.popleft()
         if event.data in HALTS:
-            self._lift_pedals(place_s, event)
-        self._output.system(event, self._router.channels.values())
+            self._lanes.lift_pedals(place_s, event)
+        self._output.system(event, timekeeping=False)
 
     def tick(self, place_s: float, event: Event) -> None:
-        self._output.system(event, None)
+        self._output.system(event, timekeeping=True)
 
     def jump(self, place_s: float, event: Event) -> None:
-        self.warp.jump()
+        self.ensemble.jump()
         if event.port != CLOCK_PORT:  # that one may be out of step with the notes, so the pedal stays
-            self._lift_pedals(place_s, event)
-
-    def yield_pedal(self, place_s: float, subject: tuple[Channel, float]) -> None:
-        """The input will press this master channel's pedal at that time."""
-        self.pedal(subject[0]).yield_to_input(place_s, subject[1])
+            self._lanes.lift_pedals(place_s, event)
 
     def hold_steady(self, place_s: float, time_s: float) -> None:
-        self.warp.hold_steady(time_s)
+        self.ensemble.warp.hold_steady(time_s)
 
-    def _lift_pedals(self, time_s: float, cause: Event) -> None:
-        for master, pedal in self._pedals.items():
-            if master.port == cause.port:
-                pedal.lift(time_s, cause.id)
+    def _reach_boundary(self, place_s: float, _: None) -> None:
+        self._boundary_s = self._boundaries_s.popleft()
+        self._lanes.lift_pedals(place_s, None)
 
-    def _warped(self, place_s: float) -> float:
-        return min(place_s + self.warp.at(place_s), self._latest(place_s, place_s))
+    def _next_boundary(self, place_s: float) -> float:
+        is_seen = self._boundaries_s and self._boundaries_s[0] <= place_s + self.budget.look_ahead_s
+        return self._boundaries_s[0] if is_seen else math.inf
+
+    def _release_limit(self, place_s: float, note: InputNote) -> float:
+        """The boundary that the note was written to end by, if any."""
+        if note.end_s <= self._boundary_s:
+            return self._boundary_s
+        boundary_s = self._next_boundary(place_s)
+        return boundary_s if note.end_s <= boundary_s else math.inf
+
+    def _shifted(self, place_s: float, time_s: float, route: Route) -> float:
+        latest_s = min(self._latest(place_s, place_s), self._next_boundary(place_s))
+        return max(min(time_s + self.ensemble.shift(place_s, time_s, route), latest_s), self._boundary_s)
 
     def _latest(self, place_s: float, chord_s: float) -> float:
         """How late an event may be, from what had been seen when it fell due."""

@@ -1,6 +1,10 @@
 """Tells how far the input has been played already, so that its expression is not added a second time."""
 
-from agogic.basis.family import Table
+import numpy as np
+
+from agogic.basis.family import Indices, Table
+from agogic.engine.columns import GAP, WRITTEN
+from agogic.predictive.targets import ARTICULATION, TEMPO, TIMING, VELOCITY
 from agogic.system.compiled import compiled
 
 _PLAYED_INPUT_KEEPS = 0.15  # the share of our expression that is added to input that has its own
@@ -16,7 +20,21 @@ STATE_SIZE = _RECENT_AT + _RECENT
 
 
 @compiled
-def room_for_velocity(written: Table, state: Table) -> float:
+def amounts_left(amounts: Table, bounds: Indices, notes: Table, chords: Table, state: Table) -> Table:
+    """For each chord, as much of each target's amount as the input leaves room for."""
+    left = np.empty((len(chords), len(amounts)))
+    for chord in range(len(chords)):
+        in_time = _room_for_timing(chords[chord, GAP], state)
+        in_velocity = _room_for_velocity(notes[bounds[chord] : bounds[chord + 1], WRITTEN], state)
+        for target in range(len(amounts)):
+            is_time = target in (TEMPO, TIMING, ARTICULATION)
+            room = in_time if is_time else in_velocity if target == VELOCITY else 1.0
+            left[chord, target] = amounts[target] * room
+    return left
+
+
+@compiled
+def _room_for_velocity(written: Table, state: Table) -> float:
     """Takes a chord. A player's velocities jump to ever new values; written ones repeat, or move in ramps."""
     for velocity in written:
         seen = int(state[_SEEN])
@@ -29,7 +47,7 @@ def room_for_velocity(written: Table, state: Table) -> float:
 
 
 @compiled
-def room_for_timing(gap_s: float, state: Table) -> float:
+def _room_for_timing(gap_s: float, state: Table) -> float:
     state[_SPREADS] += ((_SPREAD_FROM_S < gap_s < _SPREAD_TO_S) - state[_SPREADS]) / _MEMORY
     return _room((state[_SPREADS] - _WRITTEN_SPREADS) / _PLAYED_SPREADS)
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
+from agogic.engine.cast import Player
 from agogic.engine.performer import Performer
+from agogic.files.preview import preview
 from agogic.midi.answers import Answers
 from agogic.midi.events import Answer
-from agogic.midi.messages import CHANNEL_OF, PEDAL_DOWN, SUSTAIN, controller_of
 from agogic.midi.rewrite import Drift, rewrite
 from agogic.midi.smf import MidiFile
 from agogic.midi.song import Song
@@ -24,14 +26,17 @@ class Rendering:
     file: MidiFile
     notes: int
     warnings: list[str]
+    players: list[Player]
 
 
 @dataclass(frozen=True)
 class _Performance:
+    song: Song
     answers: Answers
     drift: Drift | None
     notes: int
     notices: list[str]
+    players: list[Player]
     is_input: bool
 
 
@@ -44,50 +49,57 @@ def render(
     progress: Progress = lambda share: None,
 ) -> Rendering:
     """`as_live`: see no further ahead than the daemon would with `settings.latency_ms`."""
-    groups = [[track] for track in file.tracks] if file.format == 2 else [file.tracks]
-    songs = [Song.merge(tracks, file.division) for tracks in groups]
+    songs = Song.pieces(file)
     total, done = sum(len(song.messages) for song in songs), 0
     performances = []
     for song in songs:
-        performances.append(
-            _perform(
-                song, settings, models, as_live, lambda index, done=done: progress((done + index) / total)
-            )
-        )
+        reached = partial(_report, progress, done, total)
+        performances.append(_perform(song, settings, models, as_live, reached))
         done += len(song.messages)
 
     slips = sorted(file.slips.union(*(song.slips for song in songs)))
     warnings = [f"rendered despite {', '.join(slips)}"] if slips else []
     warnings += dict.fromkeys(notice for each in performances for notice in each.notices)
     notes = sum(each.notes for each in performances)
+    players = [player for each in performances for player in each.players]
     if all(each.is_input for each in performances):
-        return Rendering(file, notes, warnings)
+        return Rendering(file, notes, warnings, players)
     factor = min(
         max(song.tempo_map.wanted_refinement() for song in songs),
         songs[0].tempo_map.possible_refinement(max(track.end_tick for track in file.tracks)),
     )
     tracks = [
         track
-        for song, each in zip(songs, performances, strict=True)
-        for track in rewrite(song, each.answers, factor, each.drift)
+        for each in performances
+        for track in rewrite(each.song, each.answers, factor, each.drift, not (as_live or each.drift))
     ]
     return Rendering(
-        replace(file, division=refined_division(file.division, factor), tracks=tracks), notes, warnings
+        replace(file, division=refined_division(file.division, factor), tracks=tracks),
+        notes,
+        warnings,
+        players,
     )
 
 
+def _report(progress: Progress, done: int, total: int, index: int) -> None:
+    progress((done + index) / total)
+
+
 def _perform(
-    song: Song, settings: Settings, models: Mapping[str, Model], as_live: bool, reached: Callable[..., None]
+    song: Song, settings: Settings, models: Mapping[str, Model], as_live: bool, reached: Callable[[int], None]
 ) -> _Performance:
-    metre, pedalled = song.tempo_map.grid(settings.meter), () if as_live else _pedalled(song)
-    performer = Performer(settings, models, metre=metre, offline=not as_live, pedalled=pedalled)
+    song, foresight = preview(song, settings, as_live)
+    metre = song.tempo_map.grid(settings.meter)
+    performer = Performer(settings, models, metre=metre, offline=not as_live, foresight=foresight)
     answers = Answers.gather(_play(song, performer, reached), lambda: performer.settled_s)
     is_input = (settings.bypass or settings.amount == 0) and _is_unchanged(song, answers)
     drift = performer.free_time if settings.rubato == "free" else None
-    return _Performance(answers, drift, performer.notes, performer.take_notices(), is_input)
+    return _Performance(
+        song, answers, drift, performer.notes, performer.take_notices(), performer.take_players(), is_input
+    )
 
 
-def _play(song: Song, performer: Performer, reached: Callable[..., None]) -> Iterator[list[Answer]]:
+def _play(song: Song, performer: Performer, reached: Callable[[int], None]) -> Iterator[list[Answer]]:
     step_end, fed_s = _EVENTS_PER_STEP, 0.0
     for event in song.events():
         if event.id >= step_end and event.time_s > fed_s:  # a step never ends within a chord
@@ -104,12 +116,3 @@ def _play(song: Song, performer: Performer, reached: Callable[..., None]) -> Ite
 def _is_unchanged(song: Song, answers: Answers) -> bool:
     played = sorted(zip(answers.sources.tolist(), answers.times_s.tolist(), answers.messages, strict=True))
     return played == [(event.id, event.time_s, event.data) for event in song.events()]
-
-
-def _pedalled(song: Song) -> set[tuple[int, int]]:
-    """The channels that press their own sustain pedal, with their ports."""
-    return {
-        (int(song.ports[index]), CHANNEL_OF[message[0]])
-        for index, message in enumerate(song.messages)
-        if controller_of(message) == SUSTAIN and message[2] >= PEDAL_DOWN
-    }

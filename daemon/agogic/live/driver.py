@@ -77,6 +77,8 @@ class Driver:
             return Replies([], math.inf, len(ticks), forgot=True)
         for notice in self._performer.take_notices():
             _log.warning("%s", notice)
+        for player in self._performer.take_players():
+            _log.info("%s", player)
         if replies:
             self.steps_s.append(perf_counter() - started_s)
         return Replies(replies, float(self._performer.next_decision_s), len(ticks), forgot)

@@ -21,15 +21,23 @@ SYSTEM_RESET = 0xFF
 # These come all the time and say nothing about the notes around them.
 TIMEKEEPING = frozenset({CLOCK, TIME_CODE, ACTIVE_SENSING})
 
+BANK_SELECT = 0
+VOLUME, PAN, EXPRESSION = 7, 10, 11
 SUSTAIN = 64
 SOSTENUTO = 66
 SOFT_PEDAL = 67
 PEDALS = (SUSTAIN, SOSTENUTO, SOFT_PEDAL)
+VELOCITY_PREFIX = 88  # the low bits of the next note's velocity
+LOOP_POINT = 111  # undefined in MIDI, but game engines loop back to it
 ALL_SOUND_OFF = 120
 RESET_CONTROLLERS = 121
 ALL_NOTES_OFF = 123
+MONO_MODE, POLY_MODE = 126, 127
 # The mode messages 124-127 imply All Notes Off.
 ENDS_NOTES = frozenset({ALL_SOUND_OFF, ALL_NOTES_OFF, 124, 125, 126, 127})
+RESTING_VALUES = {VOLUME: 100, EXPRESSION: 127}  # at power-on; the other controllers rest at 0
+# Those that are drawn as curves: wheel, breath, foot, volume, pan, expression, timbre and effect sends.
+CURVES = frozenset({1, 2, 4, VOLUME, PAN, EXPRESSION, 71, 74, 91, 93})
 PEDAL_DOWN = 64  # the least controller value at which a pedal counts as pressed
 
 CHANNELS = 16

@@ -10,7 +10,7 @@ import numpy as np
 from agogic.midi import messages as midi
 from agogic.midi.answers import Answers
 from agogic.midi.smf_track import META, MIDI_PORT, SET_TEMPO, TIME_SIGNATURE, Track
-from agogic.midi.song import Song, named_ports
+from agogic.midi.song import PORTS, Song, named_ports
 from agogic.midi.tempo_map import Seconds, Ticks
 
 Drift = Callable[[Seconds], Seconds]
@@ -34,18 +34,22 @@ class _ChannelOrder:
     tick: int = -1
     track: int = 0
     written_tick: int = 0  # where the input had that track's event
-    home_track: int | None = None  # takes what the engine adds
     keys: defaultdict[int, _KeyOrder] = field(default_factory=lambda: defaultdict(_KeyOrder))
 
 
-def rewrite(song: Song, answers: Answers, factor: int, drift: Drift | None = None) -> list[Track]:
-    """The song's tracks at `factor` times its resolution."""
+def rewrite(
+    song: Song, answers: Answers, factor: int, drift: Drift | None = None, keep_length: bool = False
+) -> list[Track]:
+    """The song's tracks at `factor` times its resolution. `keep_length`: nothing goes past its end."""
     sources, times_s = answers.sources, drift(answers.times_s) if drift else answers.times_s
     as_written = times_s == song.times_s[sources]
     nearest = np.where(as_written, song.ticks[sources] * factor, song.tempo_map.ticks(times_s, factor))
     ticks, tracks = _place(song, answers, np.maximum.accumulate(nearest), as_written & ~answers.generated)
 
-    metas = np.array([index for index, message in enumerate(song.messages) if message[0] == META], np.int64)
+    if keep_length:
+        ticks = np.minimum(ticks, factor * max(*song.end_ticks, *song.ticks[-1:].tolist(), 0))
+
+    metas = song.meta_indices
     messages = answers.messages + [song.messages[index] for index in metas.tolist()]
     meta_ticks, end_ticks = song.ticks[metas], np.array(song.end_ticks, np.int64)
     # The tempo map and the bar lines are the ruler by which drift is measured, so they never ride it.
@@ -59,7 +63,7 @@ def rewrite(song: Song, answers: Answers, factor: int, drift: Drift | None = Non
     ticks, tracks = np.concatenate((ticks, meta_ticks)), np.concatenate((tracks, song.tracks[metas]))
     order = np.lexsort((ranks, ticks, tracks))
     messages, ticks, tracks = [messages[index] for index in order.tolist()], ticks[order], tracks[order]
-    ports = song.ports[np.concatenate((sources, metas))][order]
+    ports = song.ports[np.concatenate((sources, metas))][order] % PORTS
     bounds = pairwise(np.searchsorted(tracks, np.arange(len(end_ticks) + 1)).tolist())
     ends = _drifted(song, end_ticks, factor, drift).tolist()
     return [
@@ -82,14 +86,15 @@ def _place(song: Song, answers: Answers, nearest: Ticks, as_written: np.ndarray)
     that holds the note, and all of a channel's added pedalling to one track.
     """
     channels: defaultdict[int, _ChannelOrder] = defaultdict(_ChannelOrder)
-    sources = answers.sources
+    sources, homes = answers.sources, _home_tracks(song)
     ticks, tracks = nearest.tolist(), song.tracks[sources].tolist()
     columns = (answers.times_s, answers.generated, song.ports[sources], song.ticks[sources], as_written)
     rows = zip(answers.messages, *(column.tolist() for column in columns), strict=True)
     for index, (data, time_s, generated, port, written_tick, unmoved) in enumerate(rows):
         if data[0] >= midi.SYSEX:
             continue
-        channel, kind = channels[midi.CHANNELS * port + midi.CHANNEL_OF[data[0]]], midi.KIND_OF[data[0]]
+        address = midi.CHANNELS * port + midi.CHANNEL_OF[data[0]]
+        channel, kind = channels[address], midi.KIND_OF[data[0]]
         tick, track = max(ticks[index], channel.tick), tracks[index]
         key = channel.keys[data[1]] if kind < midi.KEY_PRESSURE else None
         if key is not None:
@@ -98,7 +103,7 @@ def _place(song: Song, answers: Answers, nearest: Ticks, as_written: np.ndarray)
             elif key.held_in:
                 track = _release(key.held_in, track)
         elif generated:
-            track = channel.home_track = track if channel.home_track is None else channel.home_track
+            track = homes.setdefault(address, track)
         elif kind == midi.CONTROL_CHANGE and data[1] in midi.ENDS_NOTES:
             for each in channel.keys.values():
                 each.held_in.clear()
@@ -114,6 +119,14 @@ def _place(song: Song, answers: Answers, nearest: Ticks, as_written: np.ndarray)
             channel.tick, channel.track, channel.written_tick = tick, track, written_tick
         ticks[index], tracks[index] = tick, track
     return np.array(ticks, np.int64), np.array(tracks, np.int64)
+
+
+def _home_tracks(song: Song) -> dict[int, int]:
+    """By 16 * port + channel, the first track that has a note there. It takes what the engine adds."""
+    strikes = np.flatnonzero(np.take(midi.KIND_OF, song.heads[:, 0]) == midi.NOTE_ON)
+    addresses = midi.CHANNELS * song.ports[strikes] + np.take(midi.CHANNEL_OF, song.heads[strikes, 0])
+    found, firsts = np.unique(addresses, return_index=True)
+    return dict(zip(found.tolist(), song.tracks[strikes[firsts]].tolist(), strict=True))
 
 
 def _release(held_in: deque[int], track: int) -> int:

@@ -14,6 +14,9 @@ from agogic.midi.messages import DATA_LENGTH_OF, SYSEX, SYSEX_END
 META = 0xFF
 TEXT = b"\xff\x01"
 TRACK_NAME = b"\xff\x03"
+INSTRUMENT_NAME = b"\xff\x04"
+MARKER = b"\xff\x06"
+CUE_POINT = b"\xff\x07"
 MIDI_PORT = b"\xff\x21"
 END_OF_TRACK = b"\xff\x2f"
 SET_TEMPO = b"\xff\x51"

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agogic.midi import messages as midi
 from agogic.midi.events import Event
@@ -19,6 +20,7 @@ from agogic.midi.tempo_map import Seconds, TempoMap, Ticks
 
 _NEW_FILE_TICKS_PER_QUARTER = 960
 _CLOCKS_PER_QUARTER = 24
+PORTS = 256  # that a file can name. Multiples of this added to a port tell instruments on one channel apart
 
 
 class Note(NamedTuple):
@@ -32,9 +34,10 @@ class Note(NamedTuple):
 
 @dataclass(frozen=True)
 class Song:
-    """Tracks that play together. The first five fields run in parallel, in playing order."""
+    """Tracks that play together. The first six fields run in parallel, in playing order."""
 
     messages: tuple[bytes, ...]  # meta events included
+    heads: NDArray[np.uint8]  # the first three bytes of each, padded with zeros
     ticks: Ticks
     times_s: Seconds
     tracks: Ticks
@@ -51,27 +54,39 @@ class Song:
         return replace(song, slips=sorted(file.slips.union(song.slips)))
 
     @classmethod
+    def pieces(cls, file: MidiFile) -> "list[Song]":
+        """What is performed apart: the file, or each independent track of type 2."""
+        groups = [[track] for track in file.tracks] if file.format == 2 else [file.tracks]
+        return [cls.merge(tracks, file.division) for tracks in groups]
+
+    @classmethod
     def merge(cls, tracks: Sequence[Track], division: int) -> "Song":
         messages = tuple(chain.from_iterable(track.messages for track in tracks))
         ticks = np.fromiter(chain.from_iterable(track.ticks for track in tracks), np.int64, len(messages))
         numbers = np.repeat(np.arange(len(tracks)), [len(track.ticks) for track in tracks])
-        order = _playing_order(messages, ticks, numbers) if len(tracks) > 1 else np.arange(len(ticks))
+        heads = np.array(messages, "S3").view(np.uint8).reshape(-1, 3)
+        order = _playing_order(heads, ticks, numbers) if len(tracks) > 1 else np.arange(len(ticks))
         ports = named_ports(messages, numbers)[order]
-        messages, ticks = tuple([messages[index] for index in order.tolist()]), ticks[order]
-        metas = ((int(ticks[index]), each) for index, each in enumerate(messages) if each[0] == META)
+        messages = tuple([messages[index] for index in order.tolist()])
+        heads, ticks, numbers = heads[order], ticks[order], numbers[order]
+        metas = ((int(ticks[row]), messages[row]) for row in np.flatnonzero(heads[:, 0] == META).tolist())
         slips: set[str] = set()
         tempo_map = TempoMap.read(division, metas, slips)
         end_ticks = [track.end_tick for track in tracks]
         times_s = tempo_map.seconds(ticks)
         marks = _marks(tracks, order) if any(track.marks for track in tracks) else {}
         return cls(
-            messages, ticks, times_s, numbers[order], ports, marks, end_ticks, tempo_map, sorted(slips)
+            messages, heads, ticks, times_s, numbers, ports, marks, end_ticks, tempo_map, sorted(slips)
         )
 
     @property
     def grid(self) -> BeatGrid | None:
         """None where the file counts SMPTE frames instead of beats."""
         return self.tempo_map.grid()
+
+    @property
+    def meta_indices(self) -> Ticks:
+        return np.flatnonzero(self.heads[:, 0] == META)
 
     @property
     def length_s(self) -> float:
@@ -119,11 +134,19 @@ class Song:
 
 
 def named_ports(messages: Sequence[bytes], tracks: Ticks) -> Ticks:
-    """For messages laid track after track: the port that the track last named, else 0."""
-    named = np.where(np.diff(tracks, prepend=-1) != 0, 0, -1)
-    for index, message in enumerate(messages):
-        if message[0] == META and message.startswith(MIDI_PORT) and len(message) > 2:
-            named[index] = message[2]
+    """For messages laid track after track: the port that the track last named, else its first, else 0.
+
+    MuseScore names a track's port only after its program change.
+    """
+    starts = np.diff(tracks, prepend=-1) != 0
+    named, start_of = (
+        np.where(starts, 0, -1),
+        np.maximum.accumulate(np.where(starts, np.arange(len(starts)), 0)),
+    )
+    found = [index for index, each in enumerate(messages) if each[0] == META and each.startswith(MIDI_PORT)]
+    for index in reversed(found):
+        if len(messages[index]) > 2:
+            named[index] = named[start_of[index]] = messages[index][2]
     return named[np.maximum.accumulate(np.where(named >= 0, np.arange(len(named)), 0))]
 
 
@@ -166,14 +189,14 @@ def write_song(
     write_file(path, MidiFile(0, _NEW_FILE_TICKS_PER_QUARTER, [track]))
 
 
-def _playing_order(messages: Sequence[bytes], ticks: Ticks, tracks: Ticks) -> Ticks:
+def _playing_order(heads: NDArray[np.uint8], ticks: Ticks, tracks: Ticks) -> Ticks:
     """Each track keeps its order. On one tick, what precedes a track's first strike goes before any strike.
 
     So a release or a program change in one track is never taken to follow a note in another.
     """
     index = np.arange(len(ticks))
     opens_tick = (np.diff(ticks, prepend=-1) != 0) | (np.diff(tracks, prepend=-1) != 0)
-    strikes = np.fromiter(map(midi.is_note_on, messages), bool, len(messages))
+    strikes = (np.take(midi.KIND_OF, heads[:, 0]) == midi.NOTE_ON) & (heads[:, 2] > 0)
     last_strike = np.maximum.accumulate(np.where(strikes, index, -1))
     return np.lexsort((last_strike >= np.maximum.accumulate(np.where(opens_tick, index, 0)), ticks))
 

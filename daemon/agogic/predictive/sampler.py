@@ -1,20 +1,29 @@
 """Samples a performance from a model's predictive distribution, chord after chord.
 
-The random numbers that a note gets do not depend on how the stream is cut into calls.
+Every random number is keyed by the seed and by a place in the music. A place is in seconds at 120 quarters
+a minute, so that a take survives a change of tempo.
 """
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from agogic.basis.family import Features, Indices, Table
+from agogic.predictive.keyed_noise import mix, noise, tick_of
 from agogic.predictive.model import CENTRE, CHORD_NOISE, NOTE_NOISE, SCALE, SLOW_NOISE, SLOW_S, Model
 from agogic.predictive.predictor import Array
 from agogic.predictive.targets import TARGETS, TIMING
 from agogic.system.compiled import compiled
 
 _GLIDE_S = 0.3  # from one window's component to the next, so that no step is heard
-_NOISE_TERMS = 3
+QUARTER_S = 0.5
+_RETAKE_FADE_S = 2 * QUARTER_S  # on either side of a retake: short enough to stay within the next bar
+# A player without a score's rubato still drifts over a bar or so, more than from one note to the next.
+_DRIFT_S = 1.1
+_DRIFT_SHARES = {SLOW_NOISE: 0.6, CHORD_NOISE: 0.25, NOTE_NOISE: 0.15}  # of the variance
+
+_Retake = tuple[float, float, np.random.SeedSequence]  # from and to which place
 
 
 class Sampler:
@@ -22,44 +31,96 @@ class Sampler:
         self.model, self.gaussian = model, gaussian
         self._state = model.predictor.new_state()
         self._fits = model.fits.copy()
+        self._rng = np.random.default_rng(0)
+        self._place_s = 0.0
+        self._component = self._blend = np.zeros(0, np.float32)
         self.reseed(seed)
-        self._slow = self._note_rng.standard_normal(len(TARGETS))
-        self._component = model.predictor.draw(self._window_rng, gaussian)
-        self._blend = self._component.copy()
 
-    def reseed(self, seed: np.random.SeedSequence) -> None:
-        self._window_rng, self._note_rng = map(np.random.default_rng, seed.spawn(2))
+    def reseed(self, seed: np.random.SeedSequence, retakes: Iterable[_Retake] = ()) -> None:
+        self._key = _key_of(seed)
+        self._retakes = [(start_s, end_s, _key_of(other)) for start_s, end_s, other in retakes]
 
     def set_timing_spread(self, spread_s: float) -> None:
         """The timing noise of a model that learned no timing."""
         if "timing" not in self.model.manifest.targets:
-            self._fits[TIMING, NOTE_NOISE] = spread_s
+            self._fits[TIMING, SLOW_S] = _DRIFT_S
+            for term, share in _DRIFT_SHARES.items():
+                self._fits[TIMING, term] = spread_s * math.sqrt(share)
 
     def sample(
-        self, features: Features, bounds: Indices, gaps_s: Table, windows: Indices, *, mean_only: bool = False
+        self,
+        features: Features,
+        bounds: Indices,
+        gaps_s: Table,
+        windows: Indices,
+        places_s: Table | None = None,
+        pitches: Table | None = None,
+        *,
+        mean_only: bool = False,
     ) -> tuple[Table, Table]:
         """The predictive mean and a sample's deviation from it, each (notes, TARGETS) in natural units.
 
         For each chord, `gaps_s` is the time since the one before, and `windows` counts the phrase
-        windows that have opened in this call. Each new window draws a component.
+        windows that have opened in this call. Each new window draws a component. Without `places_s` and
+        `pitches`, a note is known by the time gone by and by its rank in its chord.
         """
-        model, draws = self.model, None
-        notes = len(features)
-        if not mean_only:
-            drawn = (model.predictor.draw(self._window_rng, self.gaussian) for _ in range(windows[-1]))
-            components = np.array([self._component, *drawn])
-            self._component = components[-1]
-            draws = np.empty((notes, len(self._blend)), np.float32)
-            _glide(components, bounds, gaps_s, windows, self._blend, draws)
+        if places_s is None:
+            places_s = self._place_s + np.cumsum(np.nan_to_num(gaps_s, posinf=0))
+            self._place_s = places_s[-1]
+        if pitches is None:
+            pitches = np.arange(len(features), dtype=float) - np.repeat(bounds[:-1], np.diff(bounds))
+        model, draws = self.model, None if mean_only else self._draws(bounds, gaps_s, windows, places_s)
         mean, sampled = model.predictor.predict(
             model.inputs(features), bounds, self._state, draws, self.gaussian
         )
-        result = np.zeros((2, notes, len(TARGETS)))
+        result = np.zeros((2, len(features), len(TARGETS)))
         _to_natural_units(mean, sampled, model.target_columns, model.fits, result)
         if not mean_only:
-            normal = self._note_rng.standard_normal((notes, _NOISE_TERMS, len(TARGETS)))
-            _add_noise(normal, bounds, gaps_s, self._fits, self._slow, result[1])
+            result[1] += self._noise(places_s, bounds, pitches)
         return result[0], result[1]
+
+    def _draws(self, bounds: Indices, gaps_s: Table, windows: Indices, places_s: Table) -> Array:
+        if not len(self._blend):
+            self._component = self._draw(places_s[0])
+            self._blend = self._component.copy()
+        components = self._component[None]
+        if windows[-1]:
+            openings = np.searchsorted(windows, np.arange(1, windows[-1] + 1))
+            components = np.array([self._component, *map(self._draw, places_s[openings].tolist())])
+            self._component = components[-1]
+        draws = np.empty((bounds[-1], len(self._blend)), np.float32)
+        _glide(components, bounds, gaps_s, windows, self._blend, draws)
+        return draws
+
+    def _draw(self, place_s: float) -> Array:
+        key, tick = self._key, tick_of(place_s)
+        for start_s, end_s, other in self._retakes:
+            if tick_of(start_s) <= tick < tick_of(end_s):
+                key = other
+        # Setting the state costs a tenth of making a generator.
+        state = {"state": mix(key, tick) << 64 | mix(tick, key), "inc": 1}
+        self._rng.bit_generator.state = {
+            "bit_generator": "PCG64",
+            "state": state,
+            "has_uint32": 0,
+            "uinteger": 0,
+        }
+        return self.model.predictor.draw(self._rng, self.gaussian)
+
+    def _noise(self, places_s: Table, bounds: Indices, pitches: Table) -> Table:
+        values = noise(self._key, places_s, bounds, pitches, self._fits)
+        for start_s, end_s, key in self._retakes:
+            inside = np.clip(1 + np.minimum(places_s - start_s, end_s - places_s) / _RETAKE_FADE_S, 0, 1)
+            if inside.any() and (key != self._key or len(self._retakes) > 1):
+                angle = np.repeat(inside, np.diff(bounds))[:, None] * np.pi / 2  # keeps the variance
+                values = np.cos(angle) * values + np.sin(angle) * noise(
+                    key, places_s, bounds, pitches, self._fits
+                )
+        return values
+
+
+def _key_of(seed: np.random.SeedSequence) -> int:
+    return int(seed.generate_state(1, np.uint64)[0]) >> 1
 
 
 @compiled
@@ -85,18 +146,3 @@ def _to_natural_units(mean: Array, sampled: Array, columns: Indices, fits: Table
             target = columns[output]
             out[0, note, target] = fits[target, CENTRE] + fits[target, SCALE] * mean[note, output]
             out[1, note, target] = fits[target, SCALE] * (sampled[note, output] - mean[note, output])
-
-
-@compiled
-def _add_noise(normal: Table, bounds: Indices, gaps_s: Table, fits: Table, slow: Table, out: Table) -> None:
-    """A slow Ornstein-Uhlenbeck process, plus a term for each chord, plus a term for each note."""
-    for chord in range(len(gaps_s)):
-        first = bounds[chord]
-        for target in range(len(slow)):
-            kept = math.exp(-gaps_s[chord] / fits[target, SLOW_S])
-            slow[target] = kept * slow[target] + math.sqrt(1 - kept * kept) * normal[first, 0, target]
-            shared = (
-                fits[target, SLOW_NOISE] * slow[target] + fits[target, CHORD_NOISE] * normal[first, 1, target]
-            )
-            for note in range(first, bounds[chord + 1]):
-                out[note, target] += shared + fits[target, NOTE_NOISE] * normal[note, 2, target]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from agogic.midi.messages import DRUM_CHANNEL
+from agogic.midi.messages import CHANNELS
 from agogic.midi.metre import Meter
 
 # What `engine/families.py` has a row for.
@@ -13,6 +13,9 @@ FamilyName = Literal[
     "piano", "electric-keys", "organ", "mallets", "guitar", "bass",
     "bowed", "winds", "pads", "leads", "effects", "kit",
 ]  # fmt: skip
+
+# The shipped models that families fall back on, with the kind of model that may stand in for each.
+FAMILY_MODELS = {"pop": "keyboard", "line": "line", "drums": "drums"}
 
 LARGEST_SEED = 2**32 - 1
 
@@ -65,10 +68,10 @@ class ChannelSettings:
         "perform: a model plays it; follow: it only rides the time warp; fixed: it is only delayed.",
     )
     model: str | None = _setting(
-        None, "This channel's model. Unset: `model`; but on channel 10 `drums`, unless `model` is a kit."
+        None, "This channel's model. Unset: `model` if that suits its family, else the family's own."
     )
     pedal: Literal["auto", "on", "off"] = _setting(
-        "auto", "Whether to add sustain pedal. auto: not after a program change away from the pianos (1-8)."
+        "auto", "Whether to add sustain pedal. auto: only on pianos and electric keys."
     )
     keep_velocity: bool = _setting(False, "Leave velocities as written.")
     keep_overlaps: bool = _setting(False, "Keep overlaps and gaps between notes, for legato patches.")
@@ -106,7 +109,7 @@ INHERITED = tuple(each.name for each in fields(ChannelSettings) if not each.meta
 @dataclass(frozen=True)
 class Settings:
     profile: str = _setting("daw", "The profile, by name or file, that supplies the other settings.")
-    model: str = _setting("piano", "The model, by name or folder.")
+    model: str = _setting("piano", "The model, by name or folder, for the instruments of its kind.")
     latency_ms: float = _setting(500.0, "The constant delay from input to output.", 2, 10_000)
     temperature: float = _setting(
         0.35, "0 plays the predictive mean; 1 samples the distribution as fitted.", 0, 2, knob=True
@@ -121,7 +124,7 @@ class Settings:
     articulation_amount: float = _setting(1.0, "Scales `amount` for note lengths.", 0, 2, knob=True)
     pedal_amount: float = _setting(1.0, "Scales `amount` for the sustain pedal.", 0, 2, knob=True)
     timing_spread_ms: float = _setting(
-        4.0, "Random timing for models that learned none, such as `pop`, at temperature 1.", 0, 30, knob=True
+        4.0, "How far timing drifts, at temperature 1, where the model learned none.", 0, 30, knob=True
     )
     instrument: Literal["auto", FamilyName] = _setting(
         "auto", "The instrument's family. auto: what the program, bank or track name says, else a piano."
@@ -173,15 +176,12 @@ class Settings:
         """`channel` is asked on the playing path."""
         return {}
 
-    def model_of(self, number: int, model_is_kit: bool = False) -> str:
-        """Channel 10 falls back on the shipped kit only to be spared a keyboard model."""
-        needs_kit = number == DRUM_CHANNEL and not model_is_kit
-        return self.channel(number).model or ("drums" if needs_kit else self.model)
-
     def model_names(self) -> set[str]:
         """Every model that these settings can call for."""
-        performed = [number for number in range(1, 17) if self.channel(number).role == "perform"]
-        return {self.model_of(number, is_kit) for number in performed for is_kit in (False, True)}
+        channels = (self.channel(number) for number in range(1, CHANNELS + 1))
+        performed = [channel for channel in channels if channel.role == "perform"]
+        with_own = {channel.model for channel in performed if channel.model}
+        return with_own if all(each.model for each in performed) else {*with_own, self.model, *FAMILY_MODELS}
 
 
 _DEFAULT_CHANNEL = ChannelSettings()

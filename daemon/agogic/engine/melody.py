@@ -1,0 +1,33 @@
+"""Finds a part's top voice, for the `melody` direction."""
+
+from collections.abc import Iterator
+
+from agogic.engine.note import Chord, InputNote
+
+_LEAD_STEPS = 14.0  # what `melody` adds to the top voice's lead: about as much again as a pianist's
+_MEMORY_NOTES = 16
+_BREATH_S, _LEAP = 0.31, 7  # within so short a rest, a note more than a fifth lower is accompaniment
+_OVERLAP_S = 0.057  # what a legato leaves
+
+
+class Melody:
+    def __init__(self) -> None:
+        self._top: InputNote | None = None
+        self._others = 0.0  # the share of recent notes that were not melody
+
+    def lifts(self, chord: Chord, horizon_s: float) -> Iterator[float]:
+        """Steps of velocity for each note. They keep the part's level, so a lone line gets none."""
+        top = max(chord.notes, key=lambda note: note.on.data[1])
+        if self._leads(top, chord.onset_s, horizon_s):
+            self._top = top
+        for note in chord.notes:
+            is_other = note is not self._top
+            self._others += (is_other - self._others) / _MEMORY_NOTES
+            yield _LEAD_STEPS * (self._others - is_other)
+
+    def _leads(self, note: InputNote, onset_s: float, horizon_s: float) -> bool:
+        if self._top is None:
+            return True
+        below = self._top.on.data[1] - note.on.data[1]
+        is_held = self._top.end_s > min(onset_s + _OVERLAP_S, horizon_s)
+        return below <= 0 or not (is_held or (below > _LEAP and onset_s - self._top.end_s < _BREATH_S))

@@ -1,0 +1,113 @@
+"""Turns sampled targets into timing, lengths, rubato and pedal, within what the page and the family allow."""
+
+import math
+
+import numpy as np
+
+from agogic.basis.family import Indices, Table
+from agogic.engine import columns as column
+from agogic.engine.written_pedal import DOWN, FREE, RAISED
+from agogic.predictive import targets as target
+from agogic.system.compiled import compiled
+
+_WIDEST_OFFSET_S = 0.045  # wider, and a chord is heard as rolled, or as off its beat
+_SHORTEST_OCTAVES, _LONGEST_OCTAVES = -3.0, 1.5  # of a note's length: the range of the training targets
+_REST_S = 0.087  # after a note, this much silence was written to be heard
+_STACCATO_S, _STACCATO_OCTAVES = (
+    0.47,
+    -0.42,
+)  # so short a note before a rest keeps three quarters of its length
+_FINGERS_HOLD = 0.75  # where the writer leaves the pedal up, the fingers undo this much of the shortening
+_DETACHED_OCTAVES, _JOINED_OCTAVES = -1.0, 0.25  # what `legato` reaches at either end
+_MOST_HURRY, _MOST_DELAY = 0.4, 1.5  # shares of a gap: beyond them the rhythm is another one
+_LONGEST_STRETCHED_S, _BREAK_S = 3.0, 10.0  # a longer gap is a rest, and then a break in the music
+_PEDAL_SLOPE, _PEDAL_REACH = 2.4, 0.53  # a foot eases into its ends, and does reach them
+_LIFT_THRESHOLD = 0.2  # a blurred harmony is worse than a needless change of pedal
+# A last ritardando is a runner coming to a stop: the square of the tempo falls evenly, to this share.
+_RITARDANDO_S, _LAST_TEMPO = 3.7, 0.62
+# Drums that are layered to make one sound, by General MIDI key: kicks, and snares with sticks and claps.
+_LAYER_OF = np.arange(128)
+_LAYER_OF[35], _LAYER_OF[37:41] = 36, 38
+
+
+@compiled
+def rubato(values: Table, bounds: Indices, chords: Table, amounts: Table, ending: float, out: Table) -> None:
+    """`values` are about the tempo's centre. `ending` is how much of a last ritardando to play."""
+    for chord in range(len(chords)):
+        gap_s, own = chords[chord, column.GAP], values[bounds[chord] : bounds[chord + 1]]
+        octaves = amounts[chord, target.TEMPO] * _mean(own, target.TEMPO)
+        progress = 1 - (chords[chord, column.TO_END] + gap_s / 2) / _RITARDANDO_S
+        span_s = _clip(gap_s, target.TEMPO_STEP_S, _LONGEST_STRETCHED_S)
+        added_s = (2 ** _clip(octaves, -1.0, 1.0) - 1) * span_s
+        if ending and progress > 0:
+            slowed_s = gap_s * ((1 + (_LAST_TEMPO**2 - 1) * progress) ** -0.5 - 1)
+            added_s = max(added_s, ending * slowed_s)
+        added_s = _clip(added_s, -_MOST_HURRY * gap_s, _MOST_DELAY * gap_s)
+        out[chord, column.ADDED] = added_s if gap_s < _BREAK_S else 0.0
+
+
+@compiled
+def offsets(
+    values: Table, bounds: Indices, notes: Table, amounts: Table, limits: tuple[float, float, bool, bool],
+    by_note: Table, by_chord: Table,
+) -> None:  # fmt: skip
+    """`limits`: the chord's spread, the room to lead, whether timing is from the grid, whether a kit."""
+    spread_s, room, from_grid, kit = limits
+    for chord in range(len(amounts)):
+        start, stop, amount = bounds[chord], bounds[chord + 1], amounts[chord, target.TIMING]
+        mean_s, lead_s = _mean(values[start:stop], target.TIMING), math.inf
+        for note in range(start, stop):
+            first = start if kit else note
+            while _LAYER_OF[int(notes[first, column.KEY])] != _LAYER_OF[int(notes[note, column.KEY])]:
+                first += 1
+            offset_s = room * _clip(amount * (values[first, target.TIMING] - mean_s), -spread_s, spread_s)
+            by_note[note, column.NOTE_OFFSET], lead_s = offset_s, min(lead_s, offset_s)
+        offset_s = room * _clip(amount * mean_s, -_WIDEST_OFFSET_S, _WIDEST_OFFSET_S)
+        by_chord[chord, column.CHORD_OFFSET], by_chord[chord, column.LEAD] = offset_s * from_grid, lead_s
+
+
+@compiled
+def pedal_and_lengths(
+    values: Table, bounds: Indices, notes: Table, chords: Table, amounts: Table, legato: float,
+    by_note: Table, by_chord: Table,
+) -> None:  # fmt: skip
+    for chord in range(len(chords)):
+        own, foot = values[bounds[chord] : bounds[chord + 1]], chords[chord, column.FOOT]
+        wanted = _clip(
+            0.5 + _PEDAL_REACH * math.tanh(_PEDAL_SLOPE * (_mean(own, target.PEDAL) - 0.5)), 0.0, 1.0
+        )
+        depth = min(wanted * amounts[chord, target.PEDAL], 1.0) if foot == FREE else 0.0
+        by_chord[chord, column.DEPTH] = depth * (1 + min(legato, 0.0))
+        by_chord[chord, column.CLEARS] = _mean(own, target.LIFT) > _LIFT_THRESHOLD
+        # A pianist lets go early where the pedal holds the sound. With no pedal, the finger must.
+        held = 0.0 if foot == DOWN else max(wanted - depth, _FINGERS_HOLD * (foot == RAISED))
+        for note in range(bounds[chord], bounds[chord + 1]):
+            octaves = amounts[chord, target.ARTICULATION] * values[note, target.ARTICULATION]
+            octaves = _clip(octaves, _SHORTEST_OCTAVES, _LONGEST_OCTAVES)
+            octaves = max(octaves, octaves * (1 - held))
+            end_s = notes[note, column.END]
+            is_short = end_s - chords[chord, column.ONSET] < _STACCATO_S
+            is_staccato = is_short and end_s + _REST_S <= chords[chord, column.NEXT]
+            if is_staccato:
+                octaves = max(octaves, _STACCATO_OCTAVES)
+            by_note[note, column.LENGTH_RATIO] = 2 ** _directed(octaves, legato)
+
+
+@compiled
+def _directed(octaves: float, legato: float) -> float:
+    if legato < 0:
+        return octaves - legato * (min(octaves, 0.0) + _DETACHED_OCTAVES - octaves)
+    return octaves + legato * (max(octaves, _JOINED_OCTAVES) - octaves)
+
+
+@compiled
+def _mean(rows: Table, which: int) -> float:
+    total = 0.0
+    for note in range(len(rows)):
+        total += rows[note, which]
+    return total / len(rows)
+
+
+@compiled
+def _clip(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
