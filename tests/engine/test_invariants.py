@@ -11,7 +11,21 @@ from agogic.midi.events import CLOCK_PORT
 from agogic.midi.messages import is_note_on
 from agogic.settings.declarations import ChannelSettings, Settings
 from support import promises
-from support.music import CONTINUE, START, STOP, TICK, control, groove, off, on, position, turca, waltz
+from support.music import (
+    CONTINUE,
+    START,
+    STOP,
+    TICK,
+    control,
+    groove,
+    line,
+    off,
+    on,
+    position,
+    ticks,
+    turca,
+    waltz,
+)
 from support.playing import play
 
 STREAMS = int(os.environ.get("AGOGIC_STREAMS", "25"))
@@ -34,14 +48,21 @@ INSTRUMENTS = [
     {2: ChannelSettings(role="follow"), 3: ChannelSettings(role="fixed"), 16: ChannelSettings(model="pop")},
     dict.fromkeys(range(1, 17), ChannelSettings(keep_overlaps=True, key_switches=((0, 20),))),
     {1: ChannelSettings(key_switches=((0, 20),), restrike_gap_ms=200, velocity_floor=30, pedal="on")},
+    {
+        1: ChannelSettings(player="one"),
+        2: ChannelSettings(player="one"),
+        3: ChannelSettings(instrument="kit"),
+    },
+    dict.fromkeys((1, 2), ChannelSettings(instrument="bowed", expression=(1, 11))),
     {1: ChannelSettings(mpe_members=2), 10: ChannelSettings(role="fixed")},
 ]
 CONTROLS = [
     *((64, depth) for depth in (0, 0, 40, 127)),
     *((number, value) for number in (1, 66, *KNOBS) for value in (0, 127)),
-    *((number, 0) for number in (120, 121, 123, 123)),
+    *((number, 0) for number in (111, 120, 121, 123, 123, 126)),
 ]
 BACKGROUNDS = [[], waltz(2), [(at_s / 2, data) for at_s, data in waltz(4)], turca()[:80] + groove(4)]
+BACKGROUNDS += [[(0, START), *ticks(4), *line([60, 62, 64, 67] * 4), *waltz(2, 1)]]
 TRANSPORT = [START, CONTINUE, STOP, TICK, TICK, TICK, position(0), position(37)]
 
 channels = st.sampled_from(CHANNELS)
@@ -67,7 +88,9 @@ mess = st.one_of(
     st.builds(lambda pair, channel: at_once(control(*pair, channel)), st.sampled_from(CONTROLS), channels),
     st.builds(
         lambda data, channel: at_once(bytes((data[0] | channel, *data[1:]))),
-        st.sampled_from([b"\xe0\x00\x50", b"\xd0\x30", b"\xa0\x3c\x30", b"\xc0\x00", b"\xc0\x30"]),
+        st.sampled_from(
+            [b"\xe0\x00\x50", b"\xd0\x30", b"\xa0\x3c\x30", b"\xc0\x00", b"\xc0\x30", b"\xc0\x21"]
+        ),
         channels,
     ),
     st.builds(
@@ -90,11 +113,12 @@ mess = st.one_of(
 # The engine knows the time only from its input, so each change comes with an Active Sensing.
 changes = st.sampled_from(
     [
-        *({"model": name} for name in ("piano", "pop", "drums")),
+        *({"model": name} for name in ("piano", "pop", "line", "drums")),
         *({"bypass": bypass} for bypass in (True, False, False)),
         *({"latency_ms": latency_ms} for latency_ms in (10, 500, 2000)),
         *({"channels": channels} for channels in INSTRUMENTS),
         *({"clock_offset_ms": offset_ms} for offset_ms in (-703, 0, 503)),
+        *({"legato": 1, "melody": 1, "swing": 1}, {"legato": -1, "level": -1, "melody": -1}),
         *({"temperature": 2, "amount": 2}, {"temperature": 0}, {"seed": 5}, {"predictive": "gaussian"}),
     ]
 ).map(lambda change: at_once(b"\xfe", change))

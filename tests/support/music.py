@@ -19,6 +19,10 @@ def control(number, value, channel=0):
     return bytes((0xB0 | channel, number, value))
 
 
+def program(number, channel=0):
+    return bytes((0xC0 | channel, number))
+
+
 def position(sixteenths):
     return bytes((0xF2, sixteenths & 0x7F, sixteenths >> 7))
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from agogic.engine.budget import OFFLINE_BUDGET
 from agogic.midi.events import CLOCK_PORT
-from agogic.midi.messages import controller_of, is_note, is_note_on, key_of
+from agogic.midi.messages import CURVES, controller_of, is_note, is_note_off, is_note_on, key_of
 
 _ROUNDING_S = 1e-6
 _TIMEKEEPING = (0xF1, 0xF8, 0xFE)
@@ -124,18 +124,28 @@ def _switches(settings):
 
 
 def controllers_stay_on_their_side(take):
-    """Of their channel's notes and of each other. System messages do so on all channels."""
+    """Of their channel's notes and of each other, except that a note-off may pass a drawn curve.
+
+    System messages do so on all channels.
+    """
     newest, newest_control = defaultdict(lambda: -1), defaultdict(lambda: -1)
+    newest_but_offs, newest_but_curves = defaultdict(lambda: -1), defaultdict(lambda: -1)
     newest_barrier = newest_system = -1
     for each in take.heard:
         if each.generated:
             continue
         if is_well_formed(each.data):
             lane = _lane(take, each)
-            assert each.source > max(newest_control[lane], newest_barrier), each
+            is_off, is_curve = is_note_off(each.data), controller_of(each.data) in CURVES
+            passed = newest_but_curves if is_off else newest_control
+            assert each.source > max(passed[lane], newest_barrier), each
             if not is_note(each.data):
-                assert each.source > newest[lane], each
+                assert each.source > (newest_but_offs if is_curve else newest)[lane], each
                 newest_control[lane] = each.source
+                if not is_curve:
+                    newest_but_curves[lane] = each.source
+            if not is_off:
+                newest_but_offs[lane] = max(newest_but_offs[lane], each.source)
             newest[lane] = max(newest[lane], each.source)
         else:
             assert each.source > newest_system, each
@@ -162,10 +172,11 @@ def nothing_is_left_down(take):
 def added_pedal_changes_damp(take):
     lifted_s, depths = {}, defaultdict(int)
     for each in take.added_pedal:
-        lane, depth = _lane(take, each), each.data[2]
+        lane, depth, cause = _lane(take, each), each.data[2], take.events[each.source].data
+        is_copy = cause[1:] == each.data[1:]
         if depth < 64 <= depths[lane]:
             lifted_s[lane] = each.time_s
-        elif depths[lane] < 64 <= depth:
+        elif depths[lane] < 64 <= depth and not is_copy:  # the input's own pedal, given to the other hand
             assert each.time_s - lifted_s.get(lane, -math.inf) >= 0.05, each
         depths[lane] = depth
 

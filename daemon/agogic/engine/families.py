@@ -36,7 +36,7 @@ WINDS = InstrumentFamily(
     r"recorder|harmonica|accordion|(wood)?winds?\b|voice|vocal|vox|choir|soprano|alto|tenor|baritone)",
     rubato=0.12, swells=True,
 )  # fmt: skip
-LEADS = InstrumentFamily("leads", "line", "81-88", r"\b(lead|synth|arp)", velocity=0.8, swells=True)
+LEADS = InstrumentFamily("leads", "line", "81-88", r"\b(leads?\b|synth|arp)", velocity=0.8, swells=True)
 EFFECTS = InstrumentFamily("effects", "pop", "56 97-104 120-128", r"\b(s?fx|effects?)\b", velocity=0.8)
 # A track's name is tried against these in order: "bass drum" is a kit, and "bass clarinet" no bass.
 _ROWS = (
@@ -56,7 +56,7 @@ _ROWS = (
         chord_spread_ms=3,
     ),
     InstrumentFamily(
-        "bass", "pop", "33-40", r"(?<!double )\bbass\b(?! (clar|trom|flute|sax|tuba|rec))", velocity=0.8
+        "bass", "pop", "33-40", r"(?<!double )\bbass\b(?! (clar|clef|trom|flute|sax|tuba|rec))", velocity=0.8
     ),
     InstrumentFamily("guitar", "pop", "25-32 46 105-108", r"\b(guitar|gtr|banjo|mandolin|ukulele|lute|pizz)"),
     InstrumentFamily("pads", "pop", "51-52 89-96", r"\bpads?\b", velocity=0.8, swells=True),

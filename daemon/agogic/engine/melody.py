@@ -1,7 +1,5 @@
 """Finds a part's top voice, for the `melody` direction."""
 
-from collections.abc import Iterator
-
 from agogic.engine.note import Chord, InputNote
 
 _LEAD_STEPS = 14.0  # what `melody` adds to the top voice's lead: about as much again as a pianist's
@@ -13,17 +11,18 @@ _OVERLAP_S = 0.057  # what a legato leaves
 class Melody:
     def __init__(self) -> None:
         self._top: InputNote | None = None
-        self._others = 0.0  # the share of recent notes that were not melody
+        self._others, self._notes = 0.0, 0  # the share of recent notes that were not melody, and their number
 
-    def lifts(self, chord: Chord, horizon_s: float) -> Iterator[float]:
+    def lifts(self, chord: Chord, horizon_s: float) -> list[float]:
         """Steps of velocity for each note. They keep the part's level, so a lone line gets none."""
         top = max(chord.notes, key=lambda note: note.on.data[1])
         if self._leads(top, chord.onset_s, horizon_s):
             self._top = top
-        for note in chord.notes:
-            is_other = note is not self._top
-            self._others += (is_other - self._others) / _MEMORY_NOTES
-            yield _LEAD_STEPS * (self._others - is_other)
+        are_others = [note is not self._top for note in chord.notes]
+        for is_other in are_others:
+            self._notes = min(self._notes + 1, _MEMORY_NOTES)
+            self._others += (is_other - self._others) / self._notes
+        return [_LEAD_STEPS * (self._others - is_other) for is_other in are_others]
 
     def _leads(self, note: InputNote, onset_s: float, horizon_s: float) -> bool:
         if self._top is None:

@@ -56,4 +56,5 @@ class InputNote:
     struck_s: float = math.inf
     own_shift_s: float = 0.0  # from the band's
     release: Answer | None = None
-    release_floor_s: float = -math.inf  # the release may be brought forward to here and no further
+    release_floor_s: float = -math.inf  # the release may be revised to here, and no earlier
+    release_ceiling_s: float = math.inf  # and to here, and no later

@@ -96,6 +96,7 @@ class Output:
                 self.answer(off.time_s, b"", off.id)
             return
         note.release_floor_s = floor_s = max(note.struck_s, channel.barrier_s, self.system_s)
+        note.release_ceiling_s = latest_s
         if not note.plain:
             time_s = min(
                 max(time_s, note.struck_s + min(note.end_s - note.on.time_s, _SHORTEST_NOTE_S)), latest_s
@@ -165,8 +166,9 @@ class Output:
             if release is None or gap_s < 0 or note.plain or release.time_s < self.floor_s:
                 continue
             is_last = channel.keys[note.on.data[1]] is note and channel.onset_s <= release.time_s
-            if gap_s < _JOIN_S and is_last and release.time_s < time_s - gap_s:
-                release.time_s = time_s - gap_s
+            joined_s = min(time_s - gap_s, note.release_ceiling_s)
+            if gap_s < _JOIN_S and is_last and release.time_s < joined_s:
+                release.time_s = joined_s
                 self.answers.append(release)
             self.bring_forward(note, time_s - min(gap_s, _JOIN_S))
             time_s = max(time_s, release.time_s)

@@ -103,7 +103,9 @@ class Placer:
                 min(end_s + shift_s, self._latest(place_s, place_s) + end_s - place_s), channel.onset_s
             )
         else:
-            time_s = end_s + self.ensemble.shift(place_s, end_s, route)
+            # A note that is let go early keeps the length that it was given, wherever in its chord it came.
+            own_s = note.own_shift_s if end_s < note.end_s else 0.0
+            time_s = end_s + self.ensemble.shift(place_s, end_s, route) + own_s
             if pedal and self.budget.can_articulate and route.instrument.legato >= 0:
                 time_s = max(time_s, pedal.earliest_release(note.struck_s))
         output.release(note, time_s, self._release_limit(place_s, note))

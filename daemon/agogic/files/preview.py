@@ -38,6 +38,8 @@ def preview(song: Song, settings: Settings, as_live: bool) -> tuple[Song, Foresi
     """
     table = _Table(song)
     names = track_names(song)
+    if any("treble" in name.lower() for name in names.values()):  # then a "Bass" is its other stave
+        names = {track: re.sub(r"(?i)^bass$", "bass clef", name) for track, name in names.items()}
     by_name = not table.data[table.kinds == midi.PROGRAM_CHANGE, 0].any()
     if by_name:
         song = replace(song, ports=_part_instruments(song, table, names))

@@ -10,7 +10,7 @@ import numpy as np
 from agogic.midi import messages as midi
 from agogic.midi.answers import Answers
 from agogic.midi.smf_track import META, MIDI_PORT, SET_TEMPO, TIME_SIGNATURE, Track
-from agogic.midi.song import PORTS, Song, named_ports
+from agogic.midi.song import PORTS, Song, named_ports, take_released
 from agogic.midi.tempo_map import Seconds, Ticks
 
 Drift = Callable[[Seconds], Seconds]
@@ -101,7 +101,7 @@ def _place(song: Song, answers: Answers, nearest: Ticks, as_written: np.ndarray)
             if kind == midi.NOTE_ON and data[2]:
                 key.held_in.append(track)
             elif key.held_in:
-                track = _release(key.held_in, track)
+                track = take_released(key.held_in, track, int)
         elif generated:
             track = homes.setdefault(address, track)
         elif kind == midi.CONTROL_CHANGE and data[1] in midi.ENDS_NOTES:
@@ -127,16 +127,6 @@ def _home_tracks(song: Song) -> dict[int, int]:
     addresses = midi.CHANNELS * song.ports[strikes] + np.take(midi.CHANNEL_OF, song.heads[strikes, 0])
     found, firsts = np.unique(addresses, return_index=True)
     return dict(zip(found.tolist(), song.tracks[strikes[firsts]].tolist(), strict=True))
-
-
-def _release(held_in: deque[int], track: int) -> int:
-    """The track that a release written in `track` belongs to: its own if it holds the key."""
-    # Only the oldest few are searched, so that a pile of unreleased notes does not make this quadratic.
-    for position in range(min(len(held_in), 16)):
-        if held_in[position] == track:
-            del held_in[position]
-            return track
-    return held_in.popleft()
 
 
 def _track(ticks: list[int], messages: list[bytes], ports: Ticks, end_tick: int) -> Track:

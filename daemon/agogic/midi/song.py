@@ -1,11 +1,12 @@
 """A MIDI file as music: its tracks merged on one line of seconds, its notes, and new files."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
+from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,8 @@ from agogic.midi.metre import COMMON_TIME, BeatGrid, Meter
 from agogic.midi.smf import MidiFile, read_file, write_file
 from agogic.midi.smf_track import KEY_SIGNATURE, META, MIDI_PORT, SET_TEMPO, TIME_SIGNATURE, TRACK_NAME, Track
 from agogic.midi.tempo_map import Seconds, TempoMap, Ticks
+
+Held = TypeVar("Held")
 
 _NEW_FILE_TICKS_PER_QUARTER = 960
 _CLOCKS_PER_QUARTER = 24
@@ -109,21 +112,21 @@ class Song:
         return np.array(moves, float).reshape(-1, 2)
 
     def notes(self) -> list[Note]:
-        """By onset. A release ends its key's oldest note; a note with none lasts to the end of the song."""
+        """By onset. A note with no release lasts to the end of the song."""
         strikes: list[Event] = []
         ends_s: dict[int, float] = {}
-        held: dict[tuple[int, int], dict[int, deque[int]]] = defaultdict(lambda: defaultdict(deque))
+        held: dict[tuple[int, int], dict[int, deque[Event]]] = defaultdict(lambda: defaultdict(deque))
         for event in self.events():
             data = event.data
             kind, keys = midi.KIND_OF[data[0]], held[event.port, midi.CHANNEL_OF[data[0]]]
             if kind == midi.NOTE_ON and data[2]:
                 strikes.append(event)
-                keys[data[1]].append(event.id)
+                keys[data[1]].append(event)
             elif kind in (midi.NOTE_ON, midi.NOTE_OFF):
                 if keys[data[1]]:
-                    ends_s[keys[data[1]].popleft()] = event.time_s
+                    ends_s[take_released(keys[data[1]], event.track, attrgetter("track")).id] = event.time_s
             elif kind == midi.CONTROL_CHANGE and data[1] in midi.ENDS_NOTES:
-                ends_s.update(dict.fromkeys(chain.from_iterable(keys.values()), event.time_s))
+                ends_s.update((on.id, event.time_s) for on in chain.from_iterable(keys.values()))
                 keys.clear()
         length_s, tracks, channels = self.length_s, self.tracks.tolist(), midi.CHANNEL_OF
         return [
@@ -131,6 +134,17 @@ class Song:
             for on in strikes
             for status, pitch, velocity in [on.data]
         ]
+
+
+def take_released(held: deque[Held], track: int, track_of: Callable[[Held], int]) -> Held:
+    """Takes from a key's held notes the one that a note-off in `track` ends: its own, else the oldest."""
+    if len(held) == 1:
+        return held.pop()
+    # Only the oldest few are searched, so that a pile of unreleased notes does not make this quadratic.
+    position = next((at for at, each in enumerate(islice(held, 16)) if track_of(each) == track), 0)
+    released = held[position]
+    del held[position]
+    return released
 
 
 def named_ports(messages: Sequence[bytes], tracks: Ticks) -> Ticks:
