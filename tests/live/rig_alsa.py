@@ -30,8 +30,8 @@ class Keys:
 
 
 class Synth:
-    def __init__(self, virtual=True):
-        self.port = rtmidi.MidiIn(rtmidi.API_LINUX_ALSA, "rig synth", queue_size_limit=100_000)
+    def __init__(self, name="rig synth", virtual=True):
+        self.port = rtmidi.MidiIn(rtmidi.API_LINUX_ALSA, name, queue_size_limit=100_000)
         self.port.ignore_types(sysex=False, timing=False, active_sense=False)
         if virtual:
             self.port.open_virtual_port("in")
@@ -121,7 +121,10 @@ def test_connections_made_by_hand_are_looked_after():
     wanted = {rtmidi.MidiOut: "hand:in ", rtmidi.MidiIn: "hand:out "}
     flags = ("--backend", "alsa", "--name", "hand", "--bypass", "--clock-input", "absent")
     with Daemon(*flags, until="no clock input matches", patience_s=1200):
-        synth, sources = Synth(virtual=False), [rtmidi.MidiOut(rtmidi.API_LINUX_ALSA, name) for name in "AB"]
+        synth, sources = (
+            Synth("by hand", virtual=False),
+            [rtmidi.MidiOut(rtmidi.API_LINUX_ALSA, name) for name in "AB"],
+        )
         connect(synth.port)
         for number, source in enumerate(sources):
             connect(source)
