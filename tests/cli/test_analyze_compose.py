@@ -50,7 +50,7 @@ def test_compose_replaces_its_own_piece_and_no_other(tmp_path):
     assert [agogic("compose", "-o", mine, *flags).returncode for flags in (["--overwrite"], [])] == [0, 0]
 
 
-@pytest.mark.parametrize("name", ["flat.mid", "performed.mid", "comparison.png", "flat.wav", "performed.wav"])
+@pytest.mark.parametrize("name", ["flat.mid", "performed.mid", "comparison.png", "flat.wav", "band-flat.mid"])
 def test_the_demo_neither_replaces_nor_deletes_a_users_file(tmp_path, name):
     (tmp_path / name).write_text("mine")
     result = agogic("demo", "-o", tmp_path)

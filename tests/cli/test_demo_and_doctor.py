@@ -25,6 +25,11 @@ def test_the_demo_performs_the_rondo_without_torch(tmp_path):
     assert f"{min(velocities)} to {max(velocities)}" in run.stdout
     assert (tmp_path / "new" / "comparison.png").read_bytes().startswith(b"\x89PNG")
     assert (tmp_path / "new" / "performed.wav").exists() == ("listen to both" in run.stdout)
+    band = [read_song(tmp_path / "new" / f"band-{name}.mid").notes() for name in ("flat", "performed")]
+    written, played = (sorted((note.channel, note.pitch) for note in notes) for notes in band)
+    assert (written, {channel for channel, _ in played}) == (played, set(demo_score.BAND_NAMES))
+    assert len({note.velocity for note in band[1]}) > 2 * len({note.velocity for note in band[0]})
+    assert ("saxophone" in run.stdout, run.stdout.count("not for commercial use")) == (True, 1)
     assert shutil.which("fluidsynth") or "install it" in run.stdout
 
 

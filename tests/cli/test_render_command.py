@@ -135,6 +135,26 @@ def test_an_output_is_replaced_until_it_is_edited_or_is_the_input(render):
     assert [render(f"flat.mid -o out.mid {flag}")[0] for flag in ("--overwrite", "")] == [0, 0]
 
 
+def test_a_non_commercial_model_is_named_once_a_run_with_a_profile_that_has_none(render):
+    Path("scores/a.mid").write_bytes(two_hands())
+    (notice,) = [line for line in render("scores -o out")[1].splitlines() if "commercial" in line]
+    assert notice.startswith("The model piano is CC BY-NC-SA 4.0: not for commercial use")
+    status, out, _ = render(f"flat.mid -o open.mid {re.search(r'--profile [a-z]+', notice)[0]}")
+    assert (status, len(out.splitlines())) == (0, 1)
+
+
+def test_the_plan_has_a_row_a_player_for_each_file_and_writes_nothing(render):
+    names = ["<part-name>Flute \u202e</part-name>", "<part-name>Piano</part-name>"]
+    Path("scores/duo.xml").write_text(score(bars("C5"), bars("C4"), listed=names), encoding="utf-8")
+    Path("scores/bad.mid").write_text("not MIDI")
+    before = set(Path().rglob("*"))
+    status, out, (error,) = render("scores --plan")
+    title, headings, flute, piano = out.split("\n\n")[0].splitlines()
+    assert (status, "bad.mid" in error, set(Path().rglob("*"))) == (2, True, before)
+    assert (title, headings.split()[:3]) == (f"{Path('scores/duo.xml')}:", ["channels", "tracks", "family"])
+    assert ("2 Flute \\u202e" in flute, piano.index("CC BY-NC-SA")) == (True, headings.index("licence"))
+
+
 def test_amount_0_adds_no_event_and_can_be_run_twice(render):
     assert [render("flat.mid -o out.mid --amount 0")[0] for _ in range(2)] == [0, 0]
     assert decode(Path("out.mid").read_bytes()) == decode(two_hands())
@@ -173,6 +193,7 @@ def test_workers_give_the_bytes_and_the_lines_that_one_core_gives(render, monkey
     ("arguments", "status", "cause"),
     [
         ("absent.mid -o out.mid", 2, "cannot read absent.mid"),
+        ("flat.mid", 2, "Missing option '-o'"),
         ("flat.mid -o .", 2, "--overwrite"),
         ("flat.mid -o out.WAV", 2, "--audio"),
         ("flat.mid -o out.png", 2, "--plot"),

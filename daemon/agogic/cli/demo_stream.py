@@ -1,5 +1,6 @@
 """Streams a piece through the daemon, as a DAW would, and says what the performance changed."""
 
+import asyncio
 from itertools import pairwise
 from operator import attrgetter
 
@@ -13,6 +14,12 @@ from agogic.ports.wire import PortOptions, Timed
 from agogic.settings.declarations import Settings
 
 _CLOCKS_PER_QUARTER = 24
+
+
+async def stream_together(passages: list[tuple[list[Timed], Settings]]) -> tuple[list[list[Timed]], int]:
+    """Each through a daemon of its own. Also counts the messages that had to go out plain."""
+    results = await asyncio.gather(*(stream(flat, settings) for flat, settings in passages))
+    return [heard for heard, _ in results], sum(metrics.fallbacks for _, metrics in results)
 
 
 async def stream(flat: list[Timed], settings: Settings) -> tuple[list[Timed], Metrics]:

@@ -36,7 +36,8 @@ def _span(context: click.Context, parameter: click.Parameter, text: str | None) 
 
 @click.command("render")
 @click.argument("source", metavar="IN", type=_path)
-@click.option("-o", "--output", metavar="OUT", required=True, help="The file or folder to write.")
+@click.option("-o", "--output", metavar="OUT", help="The file or folder to write.")
+@click.option("--plan", is_flag=True, help="Print who would play what, and write nothing.")
 @click.option(
     "--takes", metavar="N", type=click.IntRange(1, _MOST_TAKES), default=1, help="Write N interpretations."
 )
@@ -51,7 +52,8 @@ def _span(context: click.Context, parameter: click.Parameter, text: str | None) 
 @settings_options
 def command(
     source: Path,
-    output: str,
+    output: str | None,
+    plan: bool,
     takes: int,
     plot: Path | None,
     plot_span: tuple[float, float] | None,
@@ -69,6 +71,12 @@ def command(
     without, agogic looks as far ahead as helps.
     """
     settings = resolve_settings(flags)
+    if plan:
+        from agogic.cli.render_plan import print_plan
+
+        raise click.exceptions.Exit(print_plan(source, settings, Path(output) if output else None))
+    if output is None:
+        raise click.UsageError("Missing option '-o' / '--output'.")
     if settings.seed is None:
         settings = replace(settings, seed=int.from_bytes(os.urandom(4)) % _DRAWN_SEEDS)
     if takes > 1 and (settings.bypass or not settings.amount or not settings.temperature):
@@ -97,6 +105,7 @@ def command(
 def _run(batch: Batch, takes: list[Take], jobs: int | None, report: Report) -> dict[Path, int]:
     """Returns the exit status of each file that failed."""
     failures: dict[Path, int] = {}
+    noticed: set[str] = set()
     done = 0
 
     def progress(label: str, share: float, lengthy: bool) -> None:
@@ -106,8 +115,9 @@ def _run(batch: Batch, takes: list[Take], jobs: int | None, report: Report) -> d
         for take, outcome in zip(takes, outcomes, strict=True):
             for warning in outcome.warnings:
                 report.warn(f"warning: {take.source}: {warning}")
-            for line in outcome.written:
+            for line in [*(each for each in outcome.notices if each not in noticed), *outcome.written]:
                 report.say(line)
+            noticed.update(outcome.notices)
             if outcome.error and take.source not in failures:
                 report.warn(str(outcome.error))
                 failures[take.source] = outcome.error.exit_status

@@ -18,6 +18,7 @@ from agogic.system.outputs import Writer
 if TYPE_CHECKING:
     from agogic.predictive.model import Model
 
+# Else the collector's walks through numba's objects and each step's notes take a quarter of the time.
 _OBJECTS_PER_COLLECTION = 50_000
 _SEEDS = 2**32
 # Work is guessed in bytes of MIDI, of which a core renders some 300,000 a second.
@@ -41,6 +42,7 @@ class Outcome:
     """What a take has to tell the user."""
 
     warnings: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
     written: list[str] = field(default_factory=list)
     error: AgogicError | None = None
 
@@ -63,13 +65,17 @@ class Batch:
         self, takes: list[Take], most_workers: int | None, progress: TakeProgress
     ) -> Iterator[Iterator[Outcome]]:
         """In the order of `takes`. Only work done in this process reports its `progress`."""
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         if len(takes) > 1:
             from agogic.system import workers
 
             worthwhile = int(sum(map(_work, takes)) // _WORTH_A_WORKER[workers.START_METHOD])
             count = min(most_workers or min(workers.usable_cores(), worthwhile), len(takes))
             if count > 1:
-                self.models()  # once, so that a bad model is one error and the workers need not compile
+                from agogic.engine.performer import warm_up
+
+                warm_up(self.models())  # once, so that a bad model is one error and no worker compiles
+                gc.freeze()  # or each forked worker's collector would touch, and so copy, all of it
                 with workers.in_workers(self.play, takes, count) as outcomes:
                     yield outcomes
                 return
@@ -77,18 +83,13 @@ class Batch:
 
     def models(self) -> "dict[str, Model]":
         if self._models is None:
-            from agogic.engine.performer import warm_up
             from agogic.predictive.catalog import load_models
 
             self._models = load_models(self.settings)
-            warm_up(self._models)
-            # Else the collector's walks through numba's objects and each step's notes take a quarter of
-            # the time.
-            gc.freeze()
-            gc.set_threshold(_OBJECTS_PER_COLLECTION)
         return self._models
 
     def play(self, take: Take, progress: TakeProgress = lambda *_: None) -> Outcome:
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)  # a spawned worker starts with Python's own
         try:
             if self._last_read is None or self._last_read[0] != take.source:
                 self._last_read = take.source, read_source(take.source)
@@ -103,6 +104,7 @@ class Batch:
         return outcome
 
     def _write(self, take: Take, file: MidiFile, outcome: Outcome, progress: TakeProgress) -> None:
+        from agogic.files.licences import licence_notices
         from agogic.files.render import render
         from agogic.midi.song import Song
 
@@ -115,6 +117,9 @@ class Batch:
         rendering = render(file, settings, self.models(), as_live=self.as_live, progress=rendered)
         outcome.warnings = rendering.warnings if take.number == 0 else []
         write_performance(self.writer, take.source, outputs.midi, rendering.file)
+        outcome.notices = licence_notices(
+            {each.model: each.about for each in rendering.players if each.about}
+        )
         outcome.written.append(f"{outputs.midi}: {rendering.notes} notes, seed {seed}")
         if outputs.plot:
             from agogic.files.plot import write_plot

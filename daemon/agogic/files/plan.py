@@ -60,6 +60,13 @@ def check_nothing_is_lost(jobs: list[Job], writer: Writer) -> None:
     writer.check(path for job in jobs for take in job.takes for path in take.paths())
 
 
+def sources_in(folder: Path, output: Path | None = None) -> list[Path]:
+    if not (paths := list(_sources(folder, output))):
+        suffixes = ", ".join(sorted(SUFFIXES))
+        raise InputError(f"{folder} holds no MIDI files or scores; their names end in {suffixes}")
+    return paths
+
+
 def is_same_file(one: Path, other: Path) -> bool:
     return _identity(one) is not None and _identity(one) == _identity(other)
 
@@ -96,7 +103,7 @@ def _for_folder(source: Path, asked: Outputs) -> list[tuple[Path, Outputs]]:
         named_as_file = path.suffix.lower() in {*SUFFIXES, *_PICTURE_SUFFIXES, ".wav"}
         if not os.path.isdir(path) and (os.path.exists(path) or named_as_file):
             raise InputError(f"{source} is a folder, so its outputs go to folders; {path} is not one")
-    paths = list(_sources(source, asked.midi))
+    paths = sources_in(source, asked.midi)
     wanted = Counter(str(path.with_name(midi_name(path))).casefold() for path in paths if path.name)
     placed = []
     for path in paths:
@@ -106,16 +113,13 @@ def _for_folder(source: Path, asked: Outputs) -> list[tuple[Path, Outputs]]:
             name = name.with_name(midi_name(path) if is_free else f"{path.name}.mid")
         plot, audio = asked.plot and asked.plot / f"{name}.png", asked.audio and asked.audio / f"{name}.wav"
         placed.append((path, replace(asked, midi=asked.midi / name, plot=plot, audio=audio)))
-    if not placed:
-        suffixes = ", ".join(sorted(SUFFIXES))
-        raise InputError(f"{source} holds no MIDI files or scores; their names end in {suffixes}")
     return placed
 
 
-def _sources(folder: Path, output: Path) -> Iterator[Path]:
+def _sources(folder: Path, output: Path | None) -> Iterator[Path]:
     """Leaves out earlier output, and hidden files such as the `._song.mid` that macOS leaves on disks."""
     unreadable: list[OSError] = []
-    earlier_output = _identity(output)
+    earlier_output = output and _identity(output)
     for parent, folders, names in os.walk(folder, onerror=unreadable.append):
         visible = sorted(name for name in folders if not name.startswith("."))
         folders[:] = [name for name in visible if _identity(Path(parent, name)) != earlier_output]
