@@ -32,6 +32,14 @@ def test_a_note_sounds_at_its_time_and_pitch_from_a_file_that_fluidsynth_cannot_
 
 
 @needs_fluidsynth
+def test_each_midi_port_has_channels_of_its_own(tmp_path):
+    held, muted = "00 C0 13  00 90 45 64  83 60 80 45 00", "01 B0 07 00  00 90 45 64"
+    alone, _ = sound(tmp_path, smf(held))
+    together, rate = sound(tmp_path, smf(muted, f"00 FF 21 01 01 {held}"))
+    assert together[:rate].std() == pytest.approx(alone[:rate].std(), rel=0.02)
+
+
+@needs_fluidsynth
 def test_an_organ_note_that_is_never_released_does_not_play_for_ever(tmp_path):
     samples, rate = sound(tmp_path, smf("00 C0 13  00 90 3C 40"))
     assert 2 <= len(samples) / rate < 6

@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from agogic.errors import AgogicError, InputError
-from agogic.files.loudness import attenuate, loudness_lufs
-from agogic.midi.messages import ALL_SOUND_OFF, CHANNELS, SYSEX, SYSEX_END, control_change
+from agogic.files.loudness import loudness_lufs, mix
+from agogic.midi.messages import ALL_SOUND_OFF, CHANNELS, SYSEX, SYSEX_END, control_change, is_note_on
 from agogic.midi.song import Song, write_song
 from agogic.system.outputs import Writer
 from agogic.system.signals import unwinding_on_termination
@@ -31,6 +31,8 @@ _TAIL_S = 2.0  # for the last chord and the reverb to die away
 _GAIN = 0.6  # FluidSynth's own 0.2 leaves a solo piano very quiet
 _POLL_S = 0.1  # a wait without an end cannot be interrupted on Windows, nor by another thread
 
+_Messages = list[tuple[float, bytes]]
+
 
 def write_audio(writer: Writer, songs: Mapping[Path, Song], soundfont: Path | None = None) -> None:
     """Writes each song to its WAV file, all as loud as the softest. Needs the fluidsynth program."""
@@ -40,32 +42,51 @@ def write_audio(writer: Writer, songs: Mapping[Path, Song], soundfont: Path | No
             raise InputError(f"{wav}: audio is limited to {LONGEST_AUDIO_S // 3600} hours; split the piece")
     with unwinding_on_termination(), TemporaryDirectory(prefix="agogic-") as folder, ExitStack() as outputs:
         scratches = [outputs.enter_context(writer.writing(wav)) for wav in songs]
-        raws = scratches if len(songs) == 1 else [Path(folder, f"{index}.wav") for index in range(len(songs))]
-        with ExitStack() as running:
-            recordings = [
-                _Recording(running, synthesizer, song, raw, Path(folder, str(index)))
-                for index, (song, raw) in enumerate(zip(songs.values(), raws, strict=True))
-            ]
-            for wav, recording in zip(songs, recordings, strict=True):
-                if cause := recording.failure():
-                    raise AgogicError(
-                        f"cannot make {wav} ({cause}); check the disk, or try another --soundfont"
-                    )
-        if len(songs) > 1:  # turning down, unlike turning up, cannot clip
-            levels = [loudness_lufs(raw) for raw in raws]
-            for raw, scratch, level in zip(raws, scratches, levels, strict=True):
-                attenuate(raw, scratch, level - min(levels) if math.isfinite(min(levels)) else 0.0)
+        ports = sorted({port for song in songs.values() for port in _ports(song)}) or [0]
+        if len(songs) == len(ports) == 1:
+            _record(synthesizer, songs, ports[0], scratches, Path(folder))
+            return
+        # FluidSynth has sixteen channels, so each MIDI port is recorded by itself and added.
+        totals, parts = ([Path(folder, f"{name}{index}.wav") for index in range(len(songs))] for name in "tp")
+        _record(synthesizer, songs, ports[0], totals, Path(folder))
+        for port in ports[1:]:
+            _record(synthesizer, songs, port, parts, Path(folder))
+            for total, part in zip(totals, parts, strict=True):
+                mix([total, part], added := Path(folder, "added.wav"))
+                added.replace(total)
+        levels = list(map(loudness_lufs, totals))
+        for total, scratch, level in zip(totals, scratches, levels, strict=True):
+            # Turning down, unlike turning up, cannot clip.
+            mix([total], scratch, min(levels) - level if math.isfinite(min(levels)) else 0.0)
+
+
+def _ports(song: Song) -> set[int]:
+    return {event.port for event in song.events() if is_note_on(event.data)}
+
+
+def _record(
+    synthesizer: tuple[str, Path], songs: Mapping[Path, Song], port: int, raws: list[Path], folder: Path
+) -> None:
+    """One port of each song, all at once."""
+    with ExitStack() as running:
+        recordings = [
+            _Recording(running, synthesizer, _playable(song, port), raw, folder / str(index))
+            for index, (song, raw) in enumerate(zip(songs.values(), raws, strict=True))
+        ]
+        for wav, recording in zip(songs, recordings, strict=True):
+            if cause := recording.failure():
+                raise AgogicError(f"cannot make {wav} ({cause}); check the disk, or try another --soundfont")
 
 
 class _Recording:
     """A run of FluidSynth, which ends with `running` at the latest."""
 
     def __init__(
-        self, running: ExitStack, synthesizer: tuple[str, Path], song: Song, wav: Path, stem: Path
+        self, running: ExitStack, synthesizer: tuple[str, Path], music: _Messages, wav: Path, stem: Path
     ) -> None:
         program, soundfont = synthesizer
         plain, self._log = stem.with_suffix(".mid"), stem.with_suffix(".log")
-        write_song(plain, _playable(song))
+        write_song(plain, music)
         # Absolute paths, so that no name is taken for an option.
         options = ["-n", "-i", "-q", "-g", str(_GAIN), "-r", "44100", "-T", "wav", "-F", str(wav.absolute())]
         command = [program, *options, str(soundfont.absolute()), str(plain.absolute())]
@@ -85,10 +106,14 @@ class _Recording:
         return next(complaints, f"fluidsynth exited with status {status}" if status else None)
 
 
-def _playable(song: Song) -> list[tuple[float, bytes]]:
+def _playable(song: Song, port: int) -> _Messages:
     # FluidSynth refuses many files that we read, so it gets a plain copy. It also renders for as long
     # as any voice sounds, which an unreleased organ note does for ever.
-    messages = [(event.time_s, event.data) for event in song.events() if _is_playable(event.data)]
+    messages = [
+        (event.time_s, event.data)
+        for event in song.events()
+        if event.port == port and _is_playable(event.data)
+    ]
     end_s = song.length_s + _TAIL_S
     return messages + [(end_s, control_change(each, ALL_SOUND_OFF, 0)) for each in range(CHANNELS)]
 

@@ -1,8 +1,9 @@
-"""The loudness of 16-bit WAV files, after ITU-R BS.1770, and a change of it."""
+"""The loudness of 16-bit WAV files, after ITU-R BS.1770, and mixes of them."""
 
 import math
 import wave
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -36,11 +37,18 @@ def loudness_lufs(wav: Path) -> float:
     return _OFFSET_DB + 10 * math.log10(heard[heard > _QUIET_SHARE * heard.mean()].mean())
 
 
-def attenuate(source: Path, target: Path, decibels: float) -> None:
-    with wave.open(str(source)) as loud, wave.open(str(target), "wb") as soft:
-        soft.setparams(loud.getparams())
-        for block in _blocks(loud):
-            soft.writeframesraw(np.rint(block * 10 ** (-decibels / 20)).astype(np.int16).tobytes())
+def mix(sources: list[Path], target: Path, gain_db: float = 0.0) -> None:
+    """The sources have one format, and the result the length of the shortest."""
+    with ExitStack() as files:
+        opened = [files.enter_context(wave.open(str(source))) for source in sources]
+        mixed = files.enter_context(wave.open(str(target), "wb"))
+        mixed.setparams(opened[0].getparams())
+        for blocks in zip(*map(_blocks, opened), strict=False):
+            frames = min(map(len, blocks))
+            total = np.sum([block[:frames] for block in blocks], axis=0) * 10 ** (gain_db / 20)
+            mixed.writeframesraw(
+                np.rint(total).clip(-_FULL_SCALE, _FULL_SCALE - 1).astype(np.int16).tobytes()
+            )
 
 
 def _blocks(file: wave.Wave_read) -> Iterator[NDArray[np.int16]]:

@@ -129,6 +129,11 @@ def test_a_pedal_that_is_lifted_at_a_repeat_sign_is_lifted_on_both_passes(play):
     assert controller(song, 64) == [(2, 127), (4, 0), (6, 127), (8, 0)]
 
 
+def test_a_lone_pedal_mark_does_not_blur_the_whole_piece(play):
+    song = play([direction('<pedal type="start"/>') + FOUR, *[FOUR] * 7])
+    assert controller(song, 64) == [(0, 127), (2, 0)]
+
+
 def test_each_part_has_a_named_track_with_its_program(play):
     oboe = (
         '<part-name>Solo</part-name><midi-instrument id="a"><midi-program>69</midi-program></midi-instrument>'
@@ -144,14 +149,16 @@ def test_each_part_has_a_named_track_with_its_program(play):
     assert {b"\xff\x03Solo", b"\xff\x03Violoncello"} <= set(song.messages)
 
 
-def test_percussion_plays_the_kit(play):
+def test_unpitched_notes_play_the_kit_and_a_percussionists_others_do_not(play):
     def hit(more):
         place = "<display-step>G</display-step><display-octave>5</display-octave>"
         return f"<note><unpitched>{place}</unpitched><duration>12</duration>{more}</note>"
 
     named = '<midi-instrument id="k"><midi-unpitched>37</midi-unpitched></midi-instrument>'
-    song = play([hit('<instrument id="k"/>')], [hit("<notehead>x</notehead>")], listed=[named, ""])
-    assert [(each.channel, each.pitch) for each in song.notes()] == [(9, 36), (9, 42)]
+    song = play(
+        [hit('<instrument id="k"/>')], [hit("<notehead>x</notehead>") + note("C3")], listed=[named, ""]
+    )
+    assert [(each.channel, each.pitch) for each in song.notes()] == [(9, 36), (9, 42), (0, 48)]
 
 
 def test_no_two_of_many_parts_share_a_channel_or_take_the_kits(play):

@@ -10,7 +10,7 @@ from agogic.files.musicxml.notation import QUARTER, Sign, WrittenPart
 _UNMARKED = 80.0  # mf
 _STEP = 16.0  # from one dynamic to the next
 _STEPS, _VELOCITIES = (-4.5, -3.5, -2.5, -1.5, -0.5, 2.5, 3.5), (10, 16, 33, 49, 64, 112, 126)
-_ACCENT = 10  # for each level of Marks.accent
+ACCENT = 10  # for each level of Marks.accent; the piano model is trained on it
 _TARGET_REACH = QUARTER  # a dynamic this soon after a hairpin is where it leads
 _FARTHEST_DRIFT = 1.5 * _STEP  # of hairpins that lead to no dynamic, from the last one that was written
 
@@ -23,7 +23,7 @@ def set_velocities(part: WrittenPart, end: int) -> None:
         ticks, velocities = zip(*_curve(_levels(part.signs, staff), ramps), strict=True)
         levels = np.interp([note.onset for note in notes], ticks, velocities).tolist()
         for note, level in zip(notes, levels, strict=True):
-            note.velocity = min(round(level + _ACCENT * note.marks.accent), 127)
+            note.velocity = min(round(level + ACCENT * note.marks.accent), 127)
 
 
 def _levels(signs: list[Sign], staff: int) -> dict[int, float]:

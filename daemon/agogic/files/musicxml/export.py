@@ -79,9 +79,13 @@ def _places(parts: list[WrittenPart]) -> list[tuple[int, int]]:
     places, pitched = [], 0
     for part in parts:
         port, index = divmod(pitched, len(_PITCHED_CHANNELS))
-        places.append((0, midi.DRUM_CHANNEL - 1) if part.is_kit else (port, _PITCHED_CHANNELS[index]))
-        pitched += not part.is_kit
+        places.append((0, midi.DRUM_CHANNEL - 1) if _is_kit(part) else (port, _PITCHED_CHANNELS[index]))
+        pitched += not _is_kit(part)
     return places
+
+
+def _is_kit(part: WrittenPart) -> bool:
+    return bool(part.notes) and all(note.is_drum for note in part.notes)
 
 
 def _conductor(title: str, unfolding: Unfolding, tempo_at: dict[int, float]) -> Iterator[_Timed]:
@@ -119,13 +123,14 @@ def _sounds(
     part: WrittenPart, notes: list[WrittenNote], channel: int, unfolding: Unfolding
 ) -> Iterator[_Timed]:
     """The part's program and place in the mix, and each change of instrument or to pizzicato."""
-    if part.is_kit:
+    if _is_kit(part):
         return
     own = next(iter(part.instruments.values()))
     signs = [(sign.onset, sign.value) for sign in part.signs if sign.kind == "pizzicato"]
     plucked = unfolding.changes(signs, 0.0)
     programs = {0: own.program}
-    for note in sorted(notes, key=lambda note: note.onset) if signs or len(part.instruments) > 1 else ():
+    pitched = (note for note in notes if not note.is_drum)
+    for note in sorted(pitched, key=lambda note: note.onset) if signs or len(part.instruments) > 1 else ():
         program = part.instruments.get(note.instrument, own).program
         index = bisect_right(plucked, note.onset, key=lambda change: change[0])
         programs[note.onset] = (
@@ -161,8 +166,9 @@ def _with_lifts(signs: set[tuple[int, bool]], kind: SignKind) -> list[tuple[int,
     return sorted(signs | {(tick, False) for tick, _ in signs if kind == "sustain"})
 
 
-def _keys(notes: list[WrittenNote], channel: int) -> Iterator[_Timed]:
+def _keys(notes: list[WrittenNote], own_channel: int) -> Iterator[_Timed]:
     for note in sorted(notes, key=lambda note: note.pitch):
+        channel = midi.DRUM_CHANNEL - 1 if note.is_drum else own_channel
         strike = bytes([midi.NOTE_ON | channel, note.pitch, note.velocity or 1])
         yield _Timed(note.onset, _STRIKE, strike, note.marks)
         yield _Timed(max(note.end, note.onset + 1), _RELEASE, midi.note_off(channel, note.pitch))

@@ -129,14 +129,14 @@ class PartReader:
 
     def _sound(self, children: dict[str, Element], note: WrittenNote) -> int:
         """Sets the note's pitch, and returns its degree: the steps of the scale above the lowest C."""
-        if (unpitched := children.get("unpitched")) is not None:
-            self._part.is_kit = True
-            instrument = self._part.instruments.get(note.instrument) or next(
-                iter(self._part.instruments.values())
-            )
+        instruments = self._part.instruments
+        drum = (instruments.get(note.instrument) or next(iter(instruments.values()))).drum
+        unpitched = children.get("unpitched")
+        if unpitched is not None and drum is None:
             place = f"{unpitched.findtext('display-step')}{unpitched.findtext('display-octave')}"
-            head = _text(children, "notehead")
-            note.pitch = self._staff.drum(place, head) if instrument.drum is None else instrument.drum
+            drum = self._staff.drum(place, _text(children, "notehead"))
+        if drum is not None and (unpitched is not None or note.instrument in instruments):
+            note.pitch, note.is_drum = drum, True
             return 0
         pitch = children.get("pitch", Element("pitch"))
         step, octave = (pitch.findtext("step") or "").strip().upper(), number(pitch.findtext("octave"))

@@ -65,6 +65,7 @@ class WrittenNote:
     grace: Literal["", "short", "long", "after"] = ""
     rank: int = 0  # grace chords count up to the main chord, which is 0
     rings: int = 0  # how long a grace note is held into the main chord, by a tie
+    is_drum: bool = False
     hidden: bool = False
     tied_in: bool = False
     tied_out: bool = False
@@ -116,7 +117,6 @@ class WrittenPart:
     notes: list[WrittenNote] = field(default_factory=list)
     signs: list[Sign] = field(default_factory=list)
     slurs: list[tuple[WrittenNote, WrittenNote]] = field(default_factory=list)
-    is_kit: bool = False
 
 
 @dataclass

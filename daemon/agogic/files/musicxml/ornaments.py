@@ -106,7 +106,7 @@ def _ornamented(note: WrittenNote, ornament: Ornament, pace: Pace) -> Iterator[W
         delay = note.length - round(step * len(sides))
         sides, onsets = [0, *sides], [note.onset, *(onset + delay for onset in onsets)]
     for side, (onset, end) in zip(sides, pairwise([*onsets, note.end]), strict=True):
-        pitch = note.pitch + (0, ornament.upper, ornament.lower)[side]
+        pitch = note.pitch + (0, ornament.upper, ornament.lower)[0 if note.is_drum else side]
         yield replace(note, onset=onset, length=end - onset, pitch=min(max(pitch, 0), 127))
 
 

@@ -1,18 +1,22 @@
 """Reads a whole score, and lays its parts on one line of ticks."""
 
 import re
+from dataclasses import replace
+from itertools import pairwise
+from operator import attrgetter
 from unicodedata import normalize
 from xml.etree.ElementTree import Element
 
 from agogic.errors import InputError
 from agogic.files.musicxml.document import REMEDY, number
 from agogic.files.musicxml.measures import PartReader
-from agogic.files.musicxml.notation import QUARTER, Instrument, WrittenBar, WrittenPart, WrittenScore
+from agogic.files.musicxml.notation import QUARTER, Instrument, Sign, WrittenBar, WrittenPart, WrittenScore
 from agogic.files.musicxml.programs import program_for
 from agogic.midi.metre import COMMON_TIME
 
 # A cue is silent. But these wrote every small note as one, and a keyboard's small notes are its own.
 _PLAYS_CUES = re.compile(r"MuseScore ([12]\.|3\.[0-5])")
+_LONGEST_UNLIFTED_PEDAL = 12 * QUARTER
 _ROUNDING = QUARTER // 20  # tuplets that do not divide evenly leave a bar this much too long or short
 
 
@@ -37,6 +41,7 @@ def read_written(root: Element) -> WrittenScore:
             sign.onset = min(sign.onset, score.bars[sign.bar].length) + score.bars[sign.bar].onset
             if sign.end is not None:
                 sign.end += score.bars[sign.end_bar].onset
+        _lift_forgotten_pedals(part, score.bars)
         part.notes.sort(key=lambda note: (note.onset, note.rank))
         part.signs.sort(key=lambda sign: sign.onset)
     return score
@@ -52,6 +57,15 @@ def _place_bars(bars: list[WrittenBar]) -> None:
         bar.opens_repeat |= index > 0 and "forward-repeat" in bars[index - 1].jumps
 
 
+def _lift_forgotten_pedals(part: WrittenPart, bars: list[WrittenBar]) -> None:
+    """A "Ped." with no lift and no other soon after it asks for pedalling, not for one long blur."""
+    moves = sorted((sign for sign in part.signs if sign.kind == "sustain"), key=attrgetter("onset", "value"))
+    for sign, following in pairwise([*moves, Sign("sustain", onset=bars[-1].end)]):
+        if sign.value and following.value and following.onset - sign.onset > _LONGEST_UNLIFTED_PEDAL:
+            lift = max(bars[sign.bar].end, sign.onset + QUARTER)
+            part.signs.append(replace(sign, value=0, onset=lift))
+
+
 def _part(listed: Element, index: int) -> WrittenPart:
     name = _name(listed.findtext("part-name") or "")
     described = {
@@ -63,10 +77,7 @@ def _part(listed: Element, index: int) -> WrittenPart:
         key: _instrument(played.get(key, Element("")), f"{described.get(key, '')} {name}")
         for key in [*described, *played] or [""]
     }
-    is_kit = any(number(each.findtext("midi-channel")) == 10 for each in played.values()) and any(
-        each.drum is not None for each in instruments.values()
-    )
-    return WrittenPart(name or f"Part {index + 1}", instruments, is_kit=is_kit)
+    return WrittenPart(name or f"Part {index + 1}", instruments)
 
 
 def _name(text: str) -> str:

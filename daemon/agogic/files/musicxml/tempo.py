@@ -9,9 +9,9 @@ from agogic.midi.metre import COMMON_TIME
 
 _UNMARKED = 120.0  # quarters a minute, as in MIDI
 _SLOWEST, _FASTEST = 4.0, 2000.0  # a MIDI file cannot go below 3.6
-_RAMP_REACHES = {-1.0: 0.8, 1.0: 1.2}  # the share of the tempo at the end of a ritardando or accelerando
+RAMP_REACHES = {-1.0: 0.8, 1.0: 1.2}  # the share of the tempo at the end of a ritardando or accelerando
 _RAMP_STEP = QUARTER // 2
-_FERMATA_HOLD = 1.75
+FERMATA_HOLD = 1.75  # the piano model is trained on this and on the reaches
 _WORD_AND_MARK = 4 * QUARTER  # a metronome mark this near a word is that word's
 _BY_PRECEDENCE = ("metronome", "tempo primo", "tempo word", "tempo step", "a tempo")
 
@@ -27,7 +27,7 @@ def tempos(score: WrittenScore) -> dict[int, float]:
         if not _any_within(stated, ramp.onset + 1, ramp.end):  # else the writer has spelled it out
             for tick in range(ramp.onset, ramp.end, _RAMP_STEP):
                 share = min((tick + _RAMP_STEP - ramp.onset) / (ramp.end - ramp.onset), 1.0)
-                factors[tick] = 1 + (_RAMP_REACHES[ramp.direction] - 1) * share
+                factors[tick] = 1 + (RAMP_REACHES[ramp.direction] - 1) * share
             factors[ramp.end] = 1.0
     factor_onsets = sorted(factors)
     holds = [
@@ -38,7 +38,7 @@ def tempos(score: WrittenScore) -> dict[int, float]:
     def tempo(tick: int) -> float:
         value = steady[onsets[bisect_right(onsets, tick) - 1]]
         value *= factors[factor_onsets[bisect_right(factor_onsets, tick) - 1]]
-        value /= _FERMATA_HOLD if bisect_right(hold_edges, tick) % 2 else 1
+        value /= FERMATA_HOLD if bisect_right(hold_edges, tick) % 2 else 1
         return min(max(value, _SLOWEST), _FASTEST)
 
     return {tick: tempo(tick) for tick in sorted({*steady, *factors, *hold_edges})}
