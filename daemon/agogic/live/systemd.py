@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import socket
+import sys
 from collections.abc import Callable
 
 _CHECKS_PER_TIMEOUT = 4
@@ -13,7 +14,7 @@ log = logging.getLogger(__name__)
 
 def notify(message: str) -> None:
     address = os.environ.get("NOTIFY_SOCKET")
-    if not address:
+    if sys.platform == "win32" or not address:
         return
     try:
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:

@@ -81,7 +81,7 @@ class RtMidiBackend(TimedBackend):
         for port in self._virtual_ports:
             self._open(self._own[port], port, self._virtual_name(port))
         self._patched = {patch.port: self._client(patch.port) for patch in self._patches}
-        self._watch = ConnectionWatch(relay, recovering)
+        self._watch = ConnectionWatch(relay, recovering, polled=True)
         relay.now_s = perf_counter()
         self._rewire(relay)
         self._play(relay)
