@@ -2,11 +2,8 @@
 
 from agogic.midi import messages as midi
 
-VELOCITY_PREFIX = 88  # seven more bits for the velocity of the channel's next note-on or note-off
-# Where General MIDI starts a controller, if not at 0: volume, balance, pan, expression and the sound's own.
-RESTING_VALUES = {7: 100, 8: 64, 10: 64, 11: 127} | dict.fromkeys(range(70, 80), 64)
 _RESET_WITH_CONTROLLERS = (1, 11)  # by Reset All Controllers, besides the pedals
-_PLAYED = frozenset({*midi.PEDALS, VELOCITY_PREFIX, midi.ALL_SOUND_OFF, midi.ALL_NOTES_OFF})
+_PLAYED = frozenset({*midi.PEDALS, midi.VELOCITY_PREFIX, midi.ALL_SOUND_OFF, midi.ALL_NOTES_OFF})
 
 
 def is_set_up(data: bytes) -> bool:
@@ -31,8 +28,10 @@ class BorrowedControllers:
         channel, controller, key = midi.CHANNEL_OF[data[0]], data[1], midi.key_of(data)
         if controller == midi.RESET_CONTROLLERS:
             for each in _RESET_WITH_CONTROLLERS:
-                self.note(midi.control_change(channel, each, RESTING_VALUES.get(each, 0)), by_engine=False)
-        elif controller == VELOCITY_PREFIX or controller >= midi.ALL_SOUND_OFF:
+                self.note(
+                    midi.control_change(channel, each, midi.RESTING_VALUES.get(each, 0)), by_engine=False
+                )
+        elif controller == midi.VELOCITY_PREFIX or controller >= midi.ALL_SOUND_OFF:
             return
         elif not by_engine:
             self._out.discard(key)
@@ -63,7 +62,7 @@ class BorrowedControllers:
 
     def _level(self, key: int) -> bytes:
         channel, controller = midi.split_key(key)
-        value = self._written.get(key, RESTING_VALUES.get(controller, 0))
+        value = self._written.get(key, midi.RESTING_VALUES.get(controller, 0))
         return midi.control_change(channel, controller, value)
 
 
@@ -76,7 +75,7 @@ class VelocityPrefixes:
         self._withheld: dict[int, bytes] = {}  # by note
 
     def expect(self, data: bytes, id: int) -> None:
-        if midi.controller_of(data) == VELOCITY_PREFIX:
+        if midi.controller_of(data) == midi.VELOCITY_PREFIX:
             self._latest[midi.CHANNEL_OF[data[0]]] = id
             self._notes[id] = None
         elif self._latest and midi.is_note(data):
