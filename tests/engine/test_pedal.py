@@ -19,7 +19,7 @@ def overlap_after_pedal_s(chord_s, shift_s):
     """How long a legato note, written to end at a change of pedal, is still held once that is down again."""
     route, output, timeline = Router(SEEDED, shipped_models(), Foresight()).route(0, 0), Output(), Timeline()
     pedal = Pedal(output, timeline)
-    pedal.join(route.channel, 0, 0, has_own=False)
+    pedal.join(route.channel, 0, 0, has_own=False, left_s=-math.inf)
     old = InputNote(
         Event(0, on(60), 0), route, 64, 0, plain=False, end_s=chord_s, off=Event(chord_s, off(60), 1)
     )

@@ -32,13 +32,18 @@ STATE_SHAPE = (_PART + 1, 5)
 
 
 @compiled
-def centre(values: Table, means: Table, bounds: Indices, notes: Table, by_key: bool, state: Table) -> None:
-    """Takes the running mean of `means` out of `values`, so that each level stays the written one."""
+def centre(
+    values: Table, means: Table, bounds: Indices, notes: Table, by_key: bool, trust: float, state: Table
+) -> None:
+    """Takes the running mean of `means` out of `values`, so that each level stays the written one.
+
+    trust: for how many notes the model's own centring counts.
+    """
     for chord in range(len(bounds) - 1):
         for note in range(bounds[chord], bounds[chord + 1]):
             level = state[int(notes[note, KEY]) if by_key else _PART]
             level[_COUNT] = min(level[_COUNT] + 1, _LEVEL_NOTES)
-            level[_MEAN] += (means[note] - level[_MEAN]) / level[_COUNT]
+            level[_MEAN] += (means[note] - level[_MEAN]) / (level[_COUNT] + trust)
         for note in range(bounds[chord], bounds[chord + 1]):
             values[note] -= state[int(notes[note, KEY]) if by_key else _PART, _MEAN]
 

@@ -14,6 +14,7 @@ from agogic.predictive.targets import ARTICULATION, TARGETS, TEMPO, TIMING, VELO
 
 _FULL_LEAD_S = 0.03  # about how far a pianist's melody comes ahead of its chord
 _LEAN = 0.3  # a louder note comes earlier: by this share of the timing spread for one standard deviation
+_TRUSTED_NOTES = 16.0  # a model that reads the written level plays about it from the first note
 _LEVEL_REACH = 0.45  # the share of the way to either end of the range that `level` goes
 _LOUD_OCTAVES = -0.3  # loud playing is more detached, and soft playing clings
 
@@ -31,6 +32,7 @@ class Expression:
         settings, family, manifest = route.settings, route.family, route.model.manifest
         self.timing_spread_s = family.timing * settings.timing_spread_ms / 1000
         self._lean_s = 0.0 if "timing" in manifest.targets else _LEAN * self.timing_spread_s
+        self._trust = _TRUSTED_NOTES * route.model.reads_written
         self._swell_octaves = 0.0 if route.bends_time else family.rubato
         self._ending = min(settings.amount * settings.tempo_amount, 1.0) * (settings.rubato == "free")
         self._legato = route.instrument.legato * (budget.can_articulate and not route.drums)
@@ -73,7 +75,13 @@ class Expression:
         values: Table = mean + route.settings.temperature * deviation
         if not route.family.free:
             dynamics.centre(
-                values[:, VELOCITY], mean[:, VELOCITY], bounds, notes, route.drums, self._dynamics
+                values[:, VELOCITY],
+                mean[:, VELOCITY],
+                bounds,
+                notes,
+                route.drums,
+                self._trust,
+                self._dynamics,
             )
         values[:, TEMPO] -= fits[TEMPO, CENTRE]
         if self._swell_octaves:

@@ -1,5 +1,7 @@
 """The controllers that the engine works itself, pedal and swells, and how they give way to the input's."""
 
+import math
+
 from agogic.engine.channel import Channel
 from agogic.engine.foresight import Foresight
 from agogic.engine.note import InputNote
@@ -22,6 +24,7 @@ class Lanes:
         self._least_stretch = least_stretch
         self._pedals: dict[Channel, Pedal] = {}  # by player
         self._pedal_on: dict[Channel, Pedal] = {}  # by each channel that one goes to
+        self._left_s: dict[Channel, float] = {}
         self._swells: dict[Channel, Swells] = {}
 
     def key_down(self, note: InputNote, time_s: float, look_ahead_s: float) -> Pedal:
@@ -47,7 +50,7 @@ class Lanes:
         """The channel is no longer performed."""
         if master in self._pedal_on:
             self._pedal_on[master].lift(time_s, source)
-            self._pedal_on.pop(master).leave(master, time_s, source)
+            self._leave(master, time_s, source)
         if master in self._swells:
             self._swells[master].put_back(time_s, source)
 
@@ -88,13 +91,17 @@ class Lanes:
         master, pedal = route.master, self._pedals.get(route.player)
         if pedal is None:
             pedal = self._pedals[route.player] = Pedal(self._output, self._timeline, self._least_stretch)
-        if (former := self._pedal_on.get(master)) is not pedal:
-            if former:
-                former.leave(master, time_s, source)
+        if self._pedal_on.get(master) is not pedal:
+            self._leave(master, time_s, source)
             has_own = (master.port, master.number, SUSTAIN) in self._foresight.controlled
-            pedal.join(master, time_s, source, has_own)
+            pedal.join(master, time_s, source, has_own, self._left_s.get(master, -math.inf))
             self._pedal_on[master] = pedal
         return pedal
+
+    def _leave(self, master: Channel, time_s: float, source: int) -> None:
+        if pedal := self._pedal_on.pop(master, None):
+            pedal.leave(master, time_s, source)
+            self._left_s[master] = pedal.last_s
 
     def _swells_of(self, route: Route) -> Swells:
         master = route.master

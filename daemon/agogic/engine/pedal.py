@@ -32,7 +32,11 @@ class Pedal:
         self._keys_down = 0
         self._last_end_s = -math.inf  # as written
 
-    def join(self, channel: Channel, time_s: float, source: int, has_own: bool) -> None:
+    def join(self, channel: Channel, time_s: float, source: int, has_own: bool, left_s: float) -> None:
+        """`left_s`: when another pedal last let go of this channel, whose strings then need time to damp."""
+        if time_s < left_s + self._damping_s:
+            self.lift(time_s, source)
+            self._lifted_s = max(self._lifted_s, left_s)
         self._depths[channel] = 0
         if has_own:
             self._written[channel] = 0

@@ -21,6 +21,7 @@ from agogic.engine.routing import Router
 from agogic.engine.timeline import INPUT, Timeline
 from agogic.engine.warp import FreeWarp
 from agogic.midi.events import CLOCK_PORT, Answer, Event
+from agogic.midi.host_transport import HOST_STOP
 from agogic.midi.messages import (
     CHANNEL_OF,
     CHANNELS,
@@ -234,7 +235,8 @@ class Performer:
     def _follow_clock_port(self, event: Event) -> None:
         if not is_transport(event.data):
             return
-        self._has_clock_port = True
+        # A host's transport outranks a clock at the notes' port only while it rolls.
+        self._has_clock_port |= event.data[0] != HOST_STOP[0]
         if self._clock.feed(event.time_s, event.data):
             time_s = event.time_s - self._clock.offset_s
             self._intake.jump(time_s, event)

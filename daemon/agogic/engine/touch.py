@@ -57,10 +57,8 @@ def offsets(
         start, stop, amount = bounds[chord], bounds[chord + 1], amounts[chord, target.TIMING]
         mean_s, lead_s = _mean(values[start:stop], target.TIMING), math.inf
         for note in range(start, stop):
-            first = start if kit else note
-            while _LAYER_OF[int(notes[first, column.KEY])] != _LAYER_OF[int(notes[note, column.KEY])]:
-                first += 1
-            offset_s = room * _clip(amount * (values[first, target.TIMING] - mean_s), -spread_s, spread_s)
+            own_s = _layer_time(values, notes, start, stop, note) if kit else values[note, target.TIMING]
+            offset_s = room * _clip(amount * (own_s - mean_s), -spread_s, spread_s)
             by_note[note, column.NOTE_OFFSET], lead_s = offset_s, min(lead_s, offset_s)
         offset_s = room * _clip(amount * mean_s, -_WIDEST_OFFSET_S, _WIDEST_OFFSET_S)
         by_chord[chord, column.CHORD_OFFSET], by_chord[chord, column.LEAD] = offset_s * from_grid, lead_s
@@ -91,6 +89,15 @@ def pedal_and_lengths(
             if is_staccato:
                 octaves = max(octaves, _STACCATO_OCTAVES)
             by_note[note, column.LENGTH_RATIO] = 2 ** _directed(octaves, legato)
+
+
+@compiled
+def _layer_time(values: Table, notes: Table, start: int, stop: int, note: int) -> float:
+    total = count = 0.0
+    for other in range(start, stop):
+        if _LAYER_OF[int(notes[other, column.KEY])] == _LAYER_OF[int(notes[note, column.KEY])]:
+            total, count = total + values[other, target.TIMING], count + 1
+    return total / count
 
 
 @compiled

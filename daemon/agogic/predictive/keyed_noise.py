@@ -11,6 +11,7 @@ from agogic.system.compiled import compiled
 # Places are told apart to a twenty-fourth of a quarter, which holds every common grid, and is wide enough
 # that a live timestamp's jitter does not reach the next.
 _TICK_S = 1 / 48
+_ROUNDING = 0.4875  # not a half, on which sixty-fourths fall and half a sample would decide
 _KNOTS = 8  # of the slow term, within its correlation time
 _MEMORY = 4 * _KNOTS  # older knots would add under a thousandth of its variance
 _KEPT = math.exp(-1 / _KNOTS)
@@ -29,7 +30,7 @@ def mix(key: int, value: int) -> int:
 
 @compiled
 def tick_of(place_s: float) -> int:
-    return math.floor(place_s / _TICK_S + 0.5)
+    return math.floor(place_s / _TICK_S + _ROUNDING)
 
 
 @compiled
