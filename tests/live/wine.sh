@@ -11,11 +11,12 @@ export WINEPREFIX=$rig/prefix WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml='
 if [ ! -e "$rig/ready" ]; then
     micromamba create -q -y -p "$rig/windows" --platform win-64 -c conda-forge python=3.12
     # pip reads a requirement's conditions for this system, so those that hold on Windows are named here.
-    # The old safetensors, and hiding _wmi, work around gaps in Wine 8.
+    # The old safetensors, and hiding _wmi and CopyFile2, work around gaps in Wine 8.
     python3 -m pip install -q --target "$packages" --only-binary :all: --platform win_amd64 \
         --python-version 3.12 --upgrade . colorama python-rtmidi safetensors==0.4.2 \
         hypothesis psutil pytest pytest-timeout
     rm "$rig/windows/DLLs/_wmi.pyd"
+    echo 'import _winapi; vars(_winapi).pop("CopyFile2", None)' >"$packages/wine.pth"
     wineboot --init
     wine winecfg -v win10
     touch "$rig/ready"

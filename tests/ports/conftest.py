@@ -1,10 +1,9 @@
-import socket
 from heapq import heappop, heappush
 
 import pytest
 
 from agogic.ports.relay import Relay
-from agogic.ports.wire import Link, Start
+from agogic.ports.wire import Link, Start, socket_pair
 from agogic.settings.declarations import Settings
 
 PERIOD_S = 0.005
@@ -18,7 +17,7 @@ class Bench:
         from agogic.predictive.catalog import load_models
 
         self.driver = Driver(settings, load_models(settings), PERIOD_S)
-        self.service, port = map(Link, socket.socketpair())
+        self.service, port = map(Link, socket_pair())
         self.relay = Relay(port, Start(settings.latency_ms / 1000, None, [], None, engine_ready), PERIOD_S)
         self.now_s = 0.0
         self.engine_runs = lambda now_s: True
