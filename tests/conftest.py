@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -12,9 +13,10 @@ from support.broker import Mosquitto, free_port
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does, before numpy is imported
 
-# A test is portable unless its file imports one of these, it uses one of these fixtures, or it is marked.
-_UNPORTABLE_IMPORT = re.compile(
-    r"^(import|from) (jack|torch|support\.(jack|studio|steering)|agogic\.training\.(fit|pipeline))",
+# A test is portable unless it is marked or listed, or needs one of these modules or fixtures.
+_UNPORTABLE_FILE = re.compile(
+    r"^(import|from) (jack|minihost|torch|support\.(jack|studio|steering)|agogic\.training\.(fit|pipeline))"
+    r"|^pytestmark = .*unportable",
     re.MULTILINE,
 )
 _UNPORTABLE_FIXTURES = {"broker", "jackd", "studio"}
@@ -34,15 +36,17 @@ def pytest_configure(config):
 
 def pytest_ignore_collect(collection_path, config):
     if config.getoption("portable") and collection_path.suffix == ".py":
-        return bool(_UNPORTABLE_IMPORT.search(collection_path.read_text(encoding="utf-8"))) or None
+        return bool(_UNPORTABLE_FILE.search(collection_path.read_text(encoding="utf-8"))) or None
     return None
 
 
 def pytest_collection_modifyitems(config, items):
+    lines = Path(__file__).with_name("unportable.txt").read_text(encoding="utf-8").splitlines()
+    listed = tuple(line for line in lines if line.startswith("tests/"))
+
     def is_portable(item):
-        return not item.get_closest_marker("unportable") and _UNPORTABLE_FIXTURES.isdisjoint(
-            item.fixturenames
-        )
+        named = item.get_closest_marker("unportable") or item.nodeid.startswith(listed)
+        return not named and _UNPORTABLE_FIXTURES.isdisjoint(item.fixturenames)
 
     if config.getoption("portable"):
         config.hook.pytest_deselected(items=[item for item in items if not is_portable(item)])

@@ -25,6 +25,7 @@ fi
 # Only what has changed is copied, which keeps numba's cache.
 cp -ru daemon/agogic "$packages/"
 cp -ru models profiles "$packages/agogic/"
+cp -ruT plugin "$packages/agogic/shim"
 export WINEDLLOVERRIDES="$WINEDLLOVERRIDES;ucrtbase=n,b" WINEPATH="Z:$rig/windows/Library/bin"
 # Under Wine, Python cannot start with a file as its standard output.
 wine "$rig/windows/python.exe" -m pytest --portable -p no:cacheprovider "$@" 2>&1 </dev/null | cat
