@@ -21,7 +21,7 @@ class AuEffect final : public Effect {
         const auto& at = host.bbt;
         if (!at.valid) return {};
         const double quarters = (at.bar - 1.0) * at.beatsPerBar + at.beat - 1 + at.tick / at.ticksPerBeat;
-        return {quarters, at.beatsPerMinute, 0, at.beatsPerBar, at.beatType, host.playing ? 1.0 : 0.0};
+        return {quarters, at.beatsPerMinute, 0, at.beatsPerBar, at.beatType, host.playing ? 1.0 : 0.0, 0, 0};
     }
 };
 

@@ -37,10 +37,16 @@ class ClapEffect final : public Effect, Output {
             return static_cast<double>(time) / CLAP_BEATTIME_FACTOR;
         };
         if (!has(CLAP_TRANSPORT_HAS_BEATS_TIMELINE | CLAP_TRANSPORT_HAS_TEMPO)) return {};
-        const bool hasMeter = has(CLAP_TRANSPORT_HAS_TIME_SIGNATURE);
-        return {quarters(host.song_pos_beats),    host.tempo,
-                quarters(host.bar_start),         hasMeter ? host.tsig_num : 4.0,
-                hasMeter ? host.tsig_denom : 4.0, has(CLAP_TRANSPORT_IS_PLAYING) ? 1.0 : 0.0};
+        const bool hasMeter = has(CLAP_TRANSPORT_HAS_TIME_SIGNATURE),
+                   loops = has(CLAP_TRANSPORT_IS_LOOP_ACTIVE);
+        return {quarters(host.song_pos_beats),
+                host.tempo,
+                quarters(host.bar_start),
+                hasMeter ? host.tsig_num : 4.0,
+                hasMeter ? host.tsig_denom : 4.0,
+                has(CLAP_TRANSPORT_IS_PLAYING) ? 1.0 : 0.0,
+                loops ? quarters(host.loop_start_beats) : 0,
+                loops ? quarters(host.loop_end_beats) : 0};
     }
 
     static uint32_t sizeOf(uint8_t status) {

@@ -31,7 +31,9 @@ class Effect : public DISTRHO::Plugin {
 
   protected:
     const char* getLabel() const override { return DISTRHO_PLUGIN_NAME; }
-    const char* getDescription() const override { return "Makes quantized MIDI sound played."; }
+    const char* getDescription() const override {
+        return "Makes quantized MIDI sound played. Build " AGOGIC_FINGERPRINT;
+    }
     const char* getMaker() const override { return DISTRHO_PLUGIN_BRAND; }
     const char* getLicense() const override { return "MIT"; }
     uint32_t getVersion() const override { return kVersion; }

@@ -52,7 +52,8 @@ class Lv2Reader {
     double number(const LV2_Atom_Object* object, LV2_URID key, double otherwise) const {
         const LV2_Atom* atom = nullptr;
         lv2_atom_object_get(object, key, &atom, 0);
-        const LV2_URID type = atom != nullptr ? atom->type : 0;
+        if (atom == nullptr) return otherwise;
+        const LV2_URID type = atom->type;
         if (type == double_) return reinterpret_cast<const LV2_Atom_Double*>(atom)->body;
         if (type == float_) return reinterpret_cast<const LV2_Atom_Float*>(atom)->body;
         if (type == long_) return static_cast<double>(reinterpret_cast<const LV2_Atom_Long*>(atom)->body);
@@ -65,8 +66,14 @@ class Lv2Reader {
         const double inBar = number(host, barBeat_, 0);
         const double beat = number(host, beat_, number(host, bar_, 0) * beats + inBar);
         const double tempo = number(host, tempo_, 0) * (speed > 0 ? speed : 1);
-        return {beat * 4 / unit,      tempo * 4 / unit, (beat - inBar) * 4 / unit, beats, unit,
-                speed > 0 ? 1.0 : 0.0};
+        return {beat * 4 / unit,
+                tempo * 4 / unit,
+                (beat - inBar) * 4 / unit,
+                beats,
+                unit,
+                speed > 0 ? 1.0 : 0.0,
+                0,
+                0};
     }
 
     const LV2_URID_Map* map_;

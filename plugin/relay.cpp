@@ -57,7 +57,8 @@ void Relay::position(uint32_t offset, const Position& position) {
     if (position.rolling == position_.rolling && std::abs(position.quarters - expected) < kSteadyQuarters &&
         (position.tempo == position_.tempo || elapsed < kChangeGapSeconds) &&
         position.barStart == position_.barStart && position.numerator == position_.numerator &&
-        position.denominator == position_.denominator)
+        position.denominator == position_.denominator && position.loopStart == position_.loopStart &&
+        position.loopEnd == position_.loopEnd)
         return;
     position_ = position;
     positionAt_ = sample;

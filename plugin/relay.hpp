@@ -11,8 +11,7 @@
 namespace agogic {
 
 struct Position {
-    double quarters = 0, tempo = 0, barStart = 0, numerator = 0, denominator = 0;  // all 0: unknown
-    double rolling = 0;
+    double quarters, tempo, barStart, numerator, denominator, rolling, loopStart, loopEnd;  // 0: not said
 };
 
 struct Output {
@@ -75,7 +74,7 @@ class Relay {
     int64_t deadline_ = 0;    // and nothing is overdue before this
 
     std::array<float, kParameters.size()> sentValues_{};
-    Position position_;
+    Position position_{};
     int64_t positionAt_ = 0, valuesAt_ = 0, clockAt_ = 0, inputAt_ = 0;
     bool hasNews_ = false;
 

@@ -44,12 +44,15 @@ class Vst3Effect final : public Effect, Output {
         const auto has = [&](uint32_t flags) { return (host.state & flags) == flags; };
         if (!has(kNeeded)) return {};
         const bool hasMeter = has(V3_PROCESS_CTX_TIME_SIG_VALID);
+        const bool loops = has(V3_PROCESS_CTX_CYCLE_VALID | V3_PROCESS_CTX_CYCLE_ACTIVE);
         return {host.project_time_quarters,
                 host.bpm,
                 has(V3_PROCESS_CTX_BAR_POSITION_VALID) ? host.bar_position_quarters : 0,
                 hasMeter ? host.time_sig_numerator : 4.0,
                 hasMeter ? host.time_sig_denom : 4.0,
-                has(V3_PROCESS_CTX_PLAYING) ? 1.0 : 0.0};
+                has(V3_PROCESS_CTX_PLAYING) ? 1.0 : 0.0,
+                loops ? host.cycle_start_quarters : 0,
+                loops ? host.cycle_end_quarters : 0};
     }
 
     void readControllers(v3_param_changes** changes) {

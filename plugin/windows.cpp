@@ -18,7 +18,7 @@ ptrdiff_t moved(int result) { return result >= 0 ? result : (WSAGetLastError() =
 
 bool waitFor(SOCKET socket, bool writing, long microseconds) {
     fd_set one{1, {socket}};
-    const timeval patience{0, microseconds};
+    timeval patience{0, microseconds};
     return select(0, writing ? nullptr : &one, writing ? &one : nullptr, nullptr, &patience) == 1;
 }
 

@@ -45,9 +45,10 @@ def test_the_doctor_passes_a_working_studio_and_gives_the_track_delay(studio, tm
             "doctor", "--mqtt", broker.url, "--latency-ms", 120, environment=studio.server.environment
         )
     found = findings(run)
-    assert (run.returncode, [*found]) == (0, ["MIDI", "priority", "broker", "models", "jitter", "engine"]), (
-        run
-    )
+    assert (run.returncode, [*found]) == (
+        0,
+        ["MIDI", "priority", "broker", "models", "plug-in", "jitter", "engine"],
+    ), run
     assert "jack, with 2 inputs and 1 outputs" in found["MIDI"]
     assert run.stdout.endswith("-120 ms\n")
     assert studio.recorder.heard == []

@@ -104,7 +104,7 @@ class ClapPlugin:
             elif data[0] == 0xF0:
                 self._arrivals.append(_event(_SYSEX, offset, "HPI", 0, c.cast(data, _P).value, len(data)))
             else:
-                self._arrivals.append(_event(_MIDI, offset, "H3sx", 0, data))
+                self._arrivals.append(_event(_MIDI, offset, "H3s3x", 0, data))
         quarters, tempo, bar_start, *meter = position or (0, 120, 0, 4, 4)
         flags = _HAS_TEMPO_BEATS_AND_METER | _PLAYING * bool(position)
         fields = flags, round(quarters * _BEAT), 0, tempo, 0, 0, 0, 0, 0, round(bar_start * _BEAT), 0, *meter

@@ -10,16 +10,21 @@ from unittest import mock
 import psutil
 
 from agogic.midi.messages import is_note_on
+from agogic.mqtt.remote import PORT_VARIABLE
 from agogic.ports.plugin.census import take_census
+from support.broker import free_port
 from support.waiting import wait_until
 
-LATENCY_S = 0.6
+LATENCY_S = 0.61
 
 
 @contextmanager
 def private_rendezvous():
-    """Ends whatever daemon was started inside."""
-    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, XDG_RUNTIME_DIR=folder):
+    """With a broker port of its own, too. Ends whatever daemon was started inside."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.dict(os.environ, {"XDG_RUNTIME_DIR": folder, PORT_VARIABLE: str(free_port())}),
+    ):
         try:
             yield
         finally:

@@ -19,7 +19,7 @@ _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 @broker_options
 @settings_options
 def command(backend: str, broker: Broker | None, flags: dict[str, object]) -> None:
-    """Check the MIDI system, priority, broker, models and timing.
+    """Check the MIDI system, priority, broker, models, plug-in and timing.
 
     Give it the flags that you give `serve`. It exits with status 1 if anything fails.
     """
@@ -28,7 +28,7 @@ def command(backend: str, broker: Broker | None, flags: dict[str, object]) -> No
     settings = resolve_settings(flags)
     start_logging(logging.ERROR)
     failed = run(_report(settings, backend, broker))
-    click.echo(f"\nTrack delay to enter in your DAW: -{settings.latency_ms:g} ms")
+    click.echo(f"\nWithout the plug-in, the track delay to enter in your DAW: -{settings.latency_ms:g} ms")
     if failed:
         raise click.exceptions.Exit(1)
 

@@ -15,6 +15,9 @@ from agogic.mqtt.remote import Broker
 from agogic.ports.backends import survey
 from agogic.ports.delay import check_latency
 from agogic.ports.handle import Loopback, PortProcess
+from agogic.ports.plugin.build import Toolchain
+from agogic.ports.plugin.census import take_census
+from agogic.ports.plugin.install import installed_bundles, is_current
 from agogic.ports.wire import Opened, PortOptions
 from agogic.predictive.catalog import list_models, load_model, load_models
 from agogic.settings.declarations import Settings
@@ -43,6 +46,7 @@ async def examine(settings: Settings, backend: str, broker: Broker | None) -> As
     yield _priority(opened or await _open("loopback"))
     yield await _broker(broker)
     yield (models := _models(settings))
+    yield await asyncio.to_thread(check_plugin)
     on_jack = opened is not None and opened.backend == "jack"
     if on_jack:
         yield _jack_timing()
@@ -64,9 +68,30 @@ def _name() -> str:
     return f"agogic-doctor-{os.getpid()}"
 
 
+def check_plugin() -> Finding:
+    bundles = installed_bundles()
+    try:
+        census = take_census()
+        if not bundles:
+            Toolchain.find()
+    except AgogicError as error:
+        return Finding("warn" if bundles else "note", "plug-in", str(error))
+    if not bundles:
+        return Finding("note", "plug-in", "not installed; 'agogic plugin install' builds it")
+    if stale := [bundle for bundle in bundles if not is_current(bundle)]:
+        remedy = "run 'agogic plugin install'"
+        return Finding(
+            "warn", "plug-in", f"{stale[0]} was built by another copy or version of agogic; {remedy}"
+        )
+    running = f"serves {len(census.instances)} instances" if census else "starts when it is needed"
+    return Finding("ok", "plug-in", f"{', '.join(bundle.name for bundle in bundles)}; its daemon {running}")
+
+
 def _priority(opened: Opened) -> Finding:
     if sys.platform != "linux":
-        return Finding("note", "priority", "left to the system; agogic asks for real time only on Linux")
+        return Finding(
+            "note", "priority", "agogic asks the system for exact timers; the jitter line shows the result"
+        )
     if opened.real_time:
         return Finding("ok", "priority", "the port process runs at real-time priority")
     remedy = "allow rtprio in /etc/security/limits.d (often by joining the group 'audio') and log in again"

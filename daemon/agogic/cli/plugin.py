@@ -66,9 +66,10 @@ def _status(folder: Path | None) -> None:
     """Show where the plug-in is installed, and each instance that is running."""
     from agogic.ports.plugin.address import log_file
     from agogic.ports.plugin.census import take_census
-    from agogic.ports.plugin.install import installed_bundles
+    from agogic.ports.plugin.install import installed_bundles, is_current
 
-    lines = [f"installed  {place}" for place in installed_bundles(folder)]
+    stale = " (built by another copy or version of agogic; install it again)"
+    lines = [f"installed  {place}{stale * (not is_current(place))}" for place in installed_bundles(folder)]
     for line in lines or ["installed  nowhere; run 'agogic plugin install'"]:
         click.echo(printable(line))
     if log_file().exists():

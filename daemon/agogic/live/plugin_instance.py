@@ -13,15 +13,16 @@ from agogic.live.changes import Client
 from agogic.live.reports import Metrics, p99_ms
 from agogic.live.steering import Steerable
 from agogic.midi.events import CLOCK_PORT
-from agogic.midi.messages import controller_of
+from agogic.midi.messages import controller_of, is_note_on
 from agogic.midi.revisions import RevisionQueue
 from agogic.ports.controllers import BorrowedControllers
 from agogic.ports.plugin import frames
 from agogic.ports.plugin.frames import Frame, FrameError, FrameKind, encode_frame, unpack_body
 from agogic.ports.plugin.parameters import NUMBER, PARAMETERS
-from agogic.ports.plugin.positions import Positions
+from agogic.ports.plugin.positions import Positions, Stated
 from agogic.ports.wire import Input, Replies, Reply, Tick
 from agogic.settings.declarations import Settings
+from agogic.settings.values import declared
 
 if TYPE_CHECKING:
     from agogic.predictive.model import Model
@@ -49,7 +50,8 @@ class Instance(Steerable):
         self.wanted_number = 0
         self.offline = False
         self.problem: str | None = None  # why the host's last value was refused
-        self._first_settings, self._host, self._send = settings, host, send
+        self._first_settings, self._send = settings, send
+        self._positions = Positions(host)
         self._client = Client("the plug-in", self._refuse)
         self._values: dict[str, str] = {}  # as the host last gave them
         self._refused: str | None = None
@@ -95,7 +97,7 @@ class Instance(Steerable):
         await self.changes.loaded()
         self._driver.start_anew(0.0)
         self._rate, self._origin = rate, frame.sample
-        self._positions = Positions(self._host)
+        self._positions.restart()
         self._inputs: list[Input] = []
         self._waiting = RevisionQueue[Reply]()
         self._borrowed, self._restorations = BorrowedControllers(), b""
@@ -112,7 +114,14 @@ class Instance(Steerable):
             return
         stated_s = (sample - self._origin) / self._rate
         self._now_s = now_s = max(self._now_s, stated_s)
+        positions = self._positions.advance(now_s)
+        if kind == FrameKind.POSITION:
+            positions += self._positions.report(now_s, stated_s, Stated(*unpack_body(frames.POSITION, body)))
+        elif kind == FrameKind.MESSAGE and is_note_on(body):
+            positions += self._positions.strike(now_s)
         # The engine's ids must rise, and positions come between the messages that the shim counts.
+        for time_s, data in positions:
+            self._inputs.append((time_s, data, 2 * self._messages, CLOCK_PORT))
         if kind == FrameKind.MESSAGE:
             self._inputs.append((now_s, body, 2 * self._messages + 1, 0))
             self._messages += 1
@@ -120,8 +129,6 @@ class Instance(Steerable):
             self.offline = bool(id)
         elif kind == FrameKind.VALUE:
             self._set(id, *unpack_body(frames.VALUE, body))
-        elif data := self._positions.translate(now_s, stated_s, unpack_body(frames.POSITION, body)):
-            self._inputs.append((now_s, data, 2 * self._messages, CLOCK_PORT))
         if len(self._inputs) + len(self._waiting) > _MOST_WAITING:
             raise FrameError("more has come than a plug-in can hold")
 
@@ -184,12 +191,12 @@ class Instance(Steerable):
         name, text = PARAMETERS[index].symbol, PARAMETERS[index].spell(value)
         if self._values.get(name) == text:
             return
-        self._values[name] = text
+        is_first, self._values[name] = name not in self._values, text
         if name == self._refused:
             self._refused = self.problem = None
         if name == NUMBER:
             self.wanted_number = int(text)
-        else:
+        elif not is_first or declared()[name].parse(text) != getattr(self.settings, name):
             self.changes.request(self._client, name, text)
 
     def _refuse(self, name: str, reason: str) -> None:

@@ -37,7 +37,7 @@ MOST_INSTANCES = 200
 _GREETING_S = 10.0
 _BUSY_GAP_S = 1.0
 _READ_BYTES = 1 << 14  # so that one instance's export cannot keep the others waiting for long
-_LONGEST_LABEL = 40
+_LONGEST_LABEL, _LONGEST_REASON = 40, 1000
 
 
 class _Seat:
@@ -110,15 +110,17 @@ class PluginServer:
                     encode_frame(FrameKind.WELCOME, PROTOCOL_VERSION, MAGIC, self._meeting.countersign)
                 )
                 await self._play(format, host, batch, read, writer)
-        except (FrameError, AgogicError) as error:
-            writer.write(encode_frame(FrameKind.REFUSAL, PROTOCOL_VERSION, MAGIC, str(error).encode()))
-            if str(error) != self._last_refusal:  # it will try again and again
-                self._last_refusal = str(error)
-                _log.warning("refused a plug-in: %s", error)
         except (OSError, asyncio.CancelledError):  # it has gone, or we are going
             pass
-        except Exception:
-            _log.exception("an instance failed, and starts afresh. Please report:")
+        except Exception as error:
+            reason = str(error)[:_LONGEST_REASON].encode(errors="replace")
+            writer.write(encode_frame(FrameKind.REFUSAL, PROTOCOL_VERSION, MAGIC, reason))
+            if str(error) != self._last_refusal:  # it will try again and again
+                self._last_refusal = str(error)
+                if isinstance(error, FrameError | AgogicError):
+                    _log.warning("refused a plug-in: %s", error)
+                else:
+                    _log.exception("an instance failed, and starts afresh. Please report:")
         finally:
             writer.close()
 

@@ -20,7 +20,7 @@ _FARTHEST_QUARTERS = 1e7
 # A host that counts in ticks or whole samples wavers by less than this from a steady tempo.
 _STEADY_QUARTERS = 0.002
 _LEAST_JUMP_QUARTERS = 0.05
-_LONGEST_BLOCK_S = 0.2  # a change of tempo is reported up to one block after it was made
+_LATEST_REPORT_S = 0.8  # a change of tempo may be reported a block and a plug-in's latency late
 _MOST_METER_CHANGES = 1000
 
 
@@ -61,7 +61,7 @@ class HostPosition(NamedTuple):
     def jumps_to(self, later: "HostPosition", elapsed_s: float) -> bool:
         """Whether playing on, even through a change of tempo, cannot have led there."""
         unexplained = abs(later.quarters - self.quarters_after(elapsed_s))
-        return unexplained > _LEAST_JUMP_QUARTERS + _LONGEST_BLOCK_S * abs(later.tempo - self.tempo) / 60
+        return unexplained > _LEAST_JUMP_QUARTERS + _LATEST_REPORT_S * abs(later.tempo - self.tempo) / 60
 
 
 class HostReporter:

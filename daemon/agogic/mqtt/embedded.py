@@ -4,15 +4,10 @@ import subprocess
 import sys
 import threading
 
+from agogic.system.processes import apart_from_terminal
+
 READY = "ready"
 _STOP_TIMEOUT_S = 2
-
-# Ctrl-C reaches a terminal's whole process group, and on Windows all who share a console. The broker must
-# outlast it, to pass on the daemon's `offline`.
-if sys.platform == "win32":
-    _OWN_CONSOLE = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
-else:
-    _OWN_CONSOLE = 0
 
 
 class EmbeddedBroker:
@@ -41,8 +36,7 @@ class EmbeddedBroker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 text=True,
-                start_new_session=True,
-                creationflags=_OWN_CONSOLE,
+                **apart_from_terminal(),  # it must outlast Ctrl-C, to pass on the daemon's `offline`
             )
             assert process.stdout
             answer = process.stdout.readline().strip()

@@ -4,20 +4,21 @@ import random
 from collections import defaultdict
 from contextlib import contextmanager
 
-import minihost
 import numpy as np
 import pytest
 
 from agogic.midi.messages import DATA_LENGTH_OF
 from agogic.midi.metre import Meter
 from agogic.midi.song import read_song, write_song
+from agogic.ports.plugin.census import take_census
 from agogic.ports.plugin.parameters import PARAMETERS
 from support.commands import agogic
 from support.music import control, later, line, off, on, turca, waltz
 from support.plugin import LATENCY_S, blocks, daemon, in_samples, keys_struck, note_ons
 from support.serving import left_down
+from support.waiting import wait_until
 
-pytestmark = pytest.mark.usefixtures("rendezvous")
+pytestmark = [pytest.mark.unportable, pytest.mark.usefixtures("rendezvous")]
 
 TEMPO = 100
 SCORE = later(waltz(8) + later(turca(), 14.4), 1.8)
@@ -25,6 +26,8 @@ SCORE = later(waltz(8) + later(turca(), 14.4), 1.8)
 
 @contextmanager
 def vst3(bundles, rate=48_000, size=512, **values):
+    import minihost  # here, since it is installed only on Linux
+
     with minihost.Plugin(str(bundles / "agogic.vst3"), rate, size, 0, 2) as plugin:
         plugin.non_realtime = True
         for name, text in values.items():
@@ -107,6 +110,14 @@ def test_a_reopened_project_has_its_values_and_plays_the_same_take(bundles):
         assert [text_of(plugin, name) for name in ("Take", "Model")] == ["4321", "pop"]
     with vst3(bundles, **values | {"take": 4322}) as plugin:
         assert export(plugin, waltz(4)) != first
+
+
+def test_the_host_sees_the_status_and_the_daemon_sees_the_instance_leave(bundles):
+    with vst3(bundles) as plugin:
+        export(plugin, line([60]))
+        assert text_of(plugin, "Status") == "Performing"
+        assert [each.format for each in take_census().instances] == ["VST3"]
+    wait_until(lambda: not take_census().instances, "it to leave")
 
 
 def test_a_new_instance_has_a_fixed_take(bundles):

@@ -1,5 +1,6 @@
 """Compiles the shim from its packaged source into a bundle for each format."""
 
+import hashlib
 import os
 import plistlib
 import re
@@ -37,6 +38,12 @@ _WRITE_TURTLE = "import ctypes, sys; ctypes.CDLL(sys.argv[1]).lv2_generate_ttl(b
 
 def source_folder() -> Path:
     return Path(str(files("agogic.shim")))
+
+
+def fingerprint(python: str) -> str:
+    """Of all that goes into a build from our side. Each binary holds its own."""
+    sources = [path.read_bytes() for path in sorted(source_folder().glob("[!.]*.[ch]*"))]
+    return hashlib.sha256(b"".join([generated_header(python).encode(), *sources])).hexdigest()[:12]
 
 
 @dataclass(frozen=True)
@@ -84,9 +91,10 @@ class ShimBuild:
         amend_toolkit(tools.toolkit, folder / "dpf")
         (folder / "generated.hpp").write_text(generated_header(python), encoding="ascii")
         self._objects: list[str] = []
+        self._mark = f'-DAGOGIC_FINGERPRINT="{fingerprint(python)}"'
 
     def flags(self, format: str | None = None) -> list[str]:
-        flags = [*_FLAGS, "-I", str(source_folder()), "-isystem", str(self._folder)]
+        flags = [*_FLAGS, self._mark, "-I", str(source_folder()), "-isystem", str(self._folder)]
         flags += ["-isystem", str(self._folder / "dpf")] + ["-fPIC"] * (self._tools.system != "windows")
         return flags + ([f"-DDISTRHO_PLUGIN_TARGET_{format.upper()}"] if format else [])
 

@@ -11,7 +11,8 @@ MAGIC = int.from_bytes(b"agogic", "little")
 ENGINE_LATENCY_MS = 500.0
 # The host cancels the delay, whatever it is. So the engine's look-ahead need not depend on the size of the
 # host's blocks, and what is heard is what is exported: blocks and the journey come out of this instead.
-HEADROOM_S = 0.1
+# The sum is on the grid at no common tempo, which positions.py relies on.
+HEADROOM_S = 0.11
 LATENCY_S = ENGINE_LATENCY_MS / 1000 + HEADROOM_S
 
 
@@ -55,7 +56,7 @@ HEADER = struct.Struct("<HHIq")  # kind, size of the body, id, sample
 RATE = struct.Struct("<d")
 VALUE = struct.Struct("<f")
 DEADLINE = struct.Struct("<q")
-POSITION = struct.Struct("<6d")  # quarters, tempo, bar start, numerator, denominator, whether rolling
+POSITION = struct.Struct("<8d")
 MOST_RESTORATIONS = 256
 
 

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from agogic.ports.plugin.build import BUNDLES, ShimBuild, Toolchain
+from agogic.ports.plugin.build import BUNDLES, ShimBuild, Toolchain, fingerprint
 
 
 def bundle_places(folder: Path | None = None) -> dict[str, Path]:
@@ -30,6 +30,13 @@ def bundle_places(folder: Path | None = None) -> dict[str, Path]:
 
 def installed_bundles(folder: Path | None = None) -> list[Path]:
     return [path for path in bundle_places(folder).values() if os.path.lexists(path)]
+
+
+def is_current(bundle: Path) -> bool:
+    """Whether it is what `install` would build now, and starts its daemon with this Python."""
+    paths = bundle.rglob("*") if bundle.is_dir() else [bundle]
+    mark = fingerprint(sys.executable).encode()
+    return any(path.is_file() and mark in path.read_bytes() for path in paths)
 
 
 def install(tools: Toolchain, folder: Path | None = None) -> Iterator[Path]:

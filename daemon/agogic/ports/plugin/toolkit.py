@@ -34,7 +34,15 @@ _AMENDMENTS = (
     # One more hidden parameter on each channel, for the program.
     _Amendment(_VST3, r"\b130\b", "131"),
     _Amendment("DistrhoPluginVST.hpp", r"\b130\b", "131"),
-    _Amendment(_VST3, r"\| V3_PROCESS_CTX_NEED_TEMPO", r"| V3_PROCESS_CTX_NEED_BAR_POSITION \g<0>"),
+    # Ardour saves a parameter that can be automated, and would set each volume to 0 as a session opens.
+    _Amendment(_VST3, r"V3_PARAM_CAN_AUTOMATE \| V3_PARAM_IS_HIDDEN;", "V3_PARAM_IS_HIDDEN;", needed=False),
+    # As in later versions: parameters keep their numbers, and the first is not taken for a controller.
+    _Amendment("DistrhoPluginVST.hpp", r" = kVst3InternalParameterMidiCC_end\b", "", needed=False),
+    _Amendment(
+        _VST3,
+        r"\| V3_PROCESS_CTX_NEED_TEMPO",
+        r"| V3_PROCESS_CTX_NEED_BAR_POSITION | V3_PROCESS_CTX_NEED_CYCLE \g<0>",
+    ),
     _Amendment(_CLAP, _RUN, rf"agogic::process({_EFFECT}, *process); \g<0>"),
     _Amendment(
         _CLAP, r"bool process\(const clap_process_t", rf"void* effect() {{ return {_EFFECT}; }} \g<0>"
