@@ -72,6 +72,8 @@ class Expression:
         widening.widen(
             mean, bounds, chords[:, GAP], fits, float(self._model.manifest.trend_gain), self._widening
         )
+        if route.drums:
+            touch.tighten(deviation, bounds)
         values: Table = mean + route.settings.temperature * deviation
         if not route.family.free:
             dynamics.centre(

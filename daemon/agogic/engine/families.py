@@ -28,7 +28,7 @@ PIANO = InstrumentFamily(
 KIT = InstrumentFamily(
     "kit", "drums", "",
     r"(?<!steel )drum|\b(kit|perc|kick|snare|hi.?hat|hats?\b|cymbal|toms?\b|claps?\b|schlagzeug)",
-    velocity=0.8, chord_spread_ms=10.5,
+    chord_spread_ms=25,
 )  # fmt: skip
 WINDS = InstrumentFamily(
     "winds", "line", "22-24 53-55 57-80 110 112",

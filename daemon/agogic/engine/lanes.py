@@ -1,6 +1,7 @@
 """The controllers that the engine works itself, pedal and swells, and how they give way to the input's."""
 
 import math
+from collections.abc import Callable
 
 from agogic.engine.channel import Channel
 from agogic.engine.foresight import Foresight
@@ -18,22 +19,27 @@ _ENDS_OUR_PEDAL = ENDS_NOTES | {SUSTAIN, RESET_CONTROLLERS}
 
 class Lanes:
     def __init__(
-        self, output: Output, timeline: Timeline, foresight: Foresight, least_stretch: float
+        self,
+        output: Output,
+        timeline: Timeline,
+        foresight: Foresight,
+        least_stretch: float,
+        look_ahead_s: Callable[[], float],
     ) -> None:
         self._output, self._timeline, self._foresight = output, timeline, foresight
-        self._least_stretch = least_stretch
+        self._least_stretch, self._look_ahead_s = least_stretch, look_ahead_s
         self._pedals: dict[Channel, Pedal] = {}  # by player
         self._pedal_on: dict[Channel, Pedal] = {}  # by each channel that one goes to
         self._left_s: dict[Channel, float] = {}
         self._swells: dict[Channel, Swells] = {}
 
-    def key_down(self, note: InputNote, time_s: float, look_ahead_s: float) -> Pedal:
+    def key_down(self, note: InputNote, time_s: float) -> Pedal:
         """Called just before a performed note is struck. Gives its player's pedal."""
         route = note.route
         pedal = self._pedal(route, time_s, note.on.id)
         pedal.key_down()
         if route.swells:
-            self._swells_of(route).key_down(note, time_s, look_ahead_s)
+            self._swells_of(route).key_down(note, time_s)
         elif route.master in self._swells:
             self._swells[route.master].put_back(time_s, note.on.id)
         return pedal
@@ -106,7 +112,7 @@ class Lanes:
     def _swells_of(self, route: Route) -> Swells:
         master = route.master
         if master not in self._swells:
-            self._swells[master] = swells = Swells(master, self._output, self._timeline)
+            self._swells[master] = swells = Swells(master, self._output, self._timeline, self._look_ahead_s)
             for controller in route.instrument.expression:
                 if (master.port, master.number, controller) in self._foresight.controlled:
                     swells.leave_alone(controller)

@@ -30,7 +30,8 @@ class Placer:
         self._boundaries_s: deque[float] = deque()
         self._boundary_s = -math.inf  # the last one reached
         self._timeline, self._output = timeline, output
-        self._lanes = Lanes(output, timeline, router.foresight, self.ensemble.warp.least_stretch)
+        stretch = self.ensemble.warp.least_stretch
+        self._lanes = Lanes(output, timeline, router.foresight, stretch, lambda: self.budget.look_ahead_s)
 
     def set_budget(self, budget: Budget) -> None:
         self.budget, self.ensemble.look_ahead_s = budget, budget.look_ahead_s
@@ -67,7 +68,7 @@ class Placer:
         if chord is None:
             output.strike(note, time_s, latest_s, velocity)
             return
-        pedal = self._lanes.key_down(note, time_s, self.budget.look_ahead_s)
+        pedal = self._lanes.key_down(note, time_s)
         output.strike(note, time_s, latest_s, velocity)
         note.own_shift_s = own_s
         if note is chord.notes[-1]:

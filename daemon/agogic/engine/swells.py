@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from agogic.engine.channel import Channel
@@ -31,12 +32,15 @@ class _Lane:
 class Swells:
     """One channel's. They follow the phrase that the model plays, and arch over each long note."""
 
-    def __init__(self, channel: Channel, output: Output, timeline: Timeline) -> None:
+    def __init__(
+        self, channel: Channel, output: Output, timeline: Timeline, look_ahead_s: Callable[[], float]
+    ) -> None:
         self.last_s = -math.inf  # when our last message sounds
         self._channel, self._output, self._timeline = channel, output, timeline
         self._lanes: defaultdict[int, _Lane] = defaultdict(_Lane)
         self._note: InputNote | None = None  # the latest; None at rest
-        self._keys_down, self._silent_s, self._look_ahead_s = 0, -math.inf, 0.0
+        self._look_ahead_s = look_ahead_s
+        self._keys_down, self._silent_s = 0, -math.inf
         self._shape = self._level = 0.0  # from -1 to 1, and as a velocity
         self._stepping = False
 
@@ -50,12 +54,12 @@ class Swells:
             lane.yields_until_s = max(lane.yields_until_s, place_s + _YIELD_S)
         lane.written, lane.written_s, lane.sent = value, place_s, None
 
-    def key_down(self, note: InputNote, time_s: float, look_ahead_s: float) -> None:
+    def key_down(self, note: InputNote, time_s: float) -> None:
         """Called just before the note is struck at `time_s`."""
         place_s, source = note.on.time_s, note.on.id
         if self._note and self._note.route.swells != note.route.swells:
             self.put_back(time_s, source)
-        starts, self._note, self._look_ahead_s = self._note is None, note, look_ahead_s
+        starts, self._note = self._note is None, note
         self._keys_down += 1
         if starts:
             self._move(place_s, time_s, note, 1.0)
@@ -108,8 +112,8 @@ class Swells:
             self._send(time_s, controller, round(value), note.on.id)
 
     def _arch(self, place_s: float, note: InputNote) -> float:
-        age_s, is_seen = place_s - note.on.time_s, note.end_s <= place_s + self._look_ahead_s
-        length_s = note.end_s - note.on.time_s if is_seen else age_s + max(self._look_ahead_s, _FULL_ARCH_S)
+        age_s, is_seen = place_s - note.on.time_s, note.end_s <= place_s + self._look_ahead_s()
+        length_s = note.end_s - note.on.time_s if is_seen else age_s + max(self._look_ahead_s(), _FULL_ARCH_S)
         phase = min(age_s / max(length_s, _STEP_S), 1.0)
         return _ARCH * min(length_s / _FULL_ARCH_S, 1.0) * (math.sin(math.pi * phase) - 0.5)
 

@@ -11,6 +11,7 @@ from agogic.predictive import targets as target
 from agogic.system.compiled import compiled
 
 _WIDEST_OFFSET_S = 0.045  # wider, and a chord is heard as rolled, or as off its beat
+_SCATTER_KEPT = 0.3
 _SHORTEST_OCTAVES, _LONGEST_OCTAVES = -3.0, 1.5  # of a note's length: the range of the training targets
 _REST_S = 0.087  # after a note, this much silence was written to be heard
 _STACCATO_S, _STACCATO_OCTAVES = (
@@ -44,6 +45,16 @@ def rubato(values: Table, bounds: Indices, chords: Table, amounts: Table, ending
             added_s = max(added_s, ending * slowed_s)
         added_s = _clip(added_s, -_MOST_HURRY * gap_s, _MOST_DELAY * gap_s)
         out[chord, column.ADDED] = added_s if gap_s < _BREAK_S else 0.0
+
+
+@compiled
+def tighten(deviation: Table, bounds: Indices) -> None:
+    """Keeps what a drummer's limbs do on purpose, but little of their scatter, which would flam."""
+    for chord in range(len(bounds) - 1):
+        own = deviation[bounds[chord] : bounds[chord + 1]]
+        mean_s = _mean(own, target.TIMING)
+        for note in range(len(own)):
+            own[note, target.TIMING] = mean_s + _SCATTER_KEPT * (own[note, target.TIMING] - mean_s)
 
 
 @compiled
