@@ -10,11 +10,13 @@ from agogic.engine.budget import Budget
 from agogic.engine.columns import CLEARS, GAP, LENGTH_RATIO, PLAYED, WRITTEN
 from agogic.engine.routing import Route
 from agogic.predictive.model import CENTRE
+from agogic.predictive.sampler import Sampler
 from agogic.predictive.targets import ARTICULATION, TARGETS, TEMPO, TIMING, VELOCITY
 
 _FULL_LEAD_S = 0.03  # about how far a pianist's melody comes ahead of its chord
 _LEAN = 0.3  # a louder note comes earlier: by this share of the timing spread for one standard deviation
-_TRUSTED_NOTES = 16.0  # a model that reads the written level plays about it from the first note
+_TRUSTED_NOTES = 5.0  # a model that reads the written level plays about it from the first note
+_LEVEL_DRIFT = 0.5  # in a band, a level that wandered as far as a soloist's would remix the song
 _LEVEL_REACH = 0.45  # the share of the way to either end of the range that `level` goes
 _LOUD_OCTAVES = -0.3  # loud playing is more detached, and soft playing clings
 
@@ -30,8 +32,8 @@ class Expression:
         assert route.model is not None
         self._route, self._model = route, route.model
         settings, family, manifest = route.settings, route.family, route.model.manifest
-        self.timing_spread_s = family.timing * settings.timing_spread_ms / 1000
-        self._lean_s = 0.0 if "timing" in manifest.targets else _LEAN * self.timing_spread_s
+        self._spread_s = family.timing * settings.timing_spread_ms / 1000
+        self._lean_s = 0.0 if "timing" in manifest.targets else _LEAN * self._spread_s
         self._trust = _TRUSTED_NOTES * route.model.reads_written
         self._swell_octaves = 0.0 if route.bends_time else family.rubato
         self._ending = min(settings.amount * settings.tempo_amount, 1.0) * (settings.rubato == "free")
@@ -50,6 +52,10 @@ class Expression:
             "pedal": settings.pedal_amount * ("pedal" in manifest.targets),
         }
         self._amounts = settings.amount * np.array([amounts.get(name, 0.0) for name in TARGETS])
+
+    def tune(self, sampler: Sampler) -> None:
+        sampler.set_timing_spread(self._spread_s)
+        sampler.set_level_drift(1.0 if self._route.family.free else _LEVEL_DRIFT)
 
     def apply(
         self, mean: Table, deviation: Table, bounds: Indices, notes: Table, chords: Table, lifts: list[float]

@@ -34,7 +34,7 @@ WINDS = InstrumentFamily(
     "winds", "line", "22-24 53-55 57-80 110 112",
     r"\b(flute|piccolo|oboe|clarinet|bassoon|sax|trumpet|trombone|tuba|horns?\b|cor anglais|cornet|brass|"
     r"recorder|harmonica|accordion|(wood)?winds?\b|voice|vocal|vox|choir|soprano|alto|tenor|baritone)",
-    rubato=0.12, swells=True,
+    rubato=0.08, swells=True,
 )  # fmt: skip
 LEADS = InstrumentFamily("leads", "line", "81-88", r"\b(leads?\b|synth|arp)", velocity=0.8, swells=True)
 EFFECTS = InstrumentFamily("effects", "pop", "56 97-104 120-128", r"\b(s?fx|effects?)\b", velocity=0.8)
@@ -63,7 +63,7 @@ _ROWS = (
     InstrumentFamily(
         "bowed", "line", "41-45 49-50 111",
         r"\b(viol|vln|vla|cell[oi]|vc\b|contrabass|double bass|strings?\b|fiddle)",
-        rubato=0.12, swells=True,
+        rubato=0.08, swells=True,
     ),
     WINDS,
     LEADS,

@@ -132,7 +132,7 @@ class Part:
         ):
             self._sampler = None
         else:
-            sampler.set_timing_spread(self._expression.timing_spread_s)
+            self._expression.tune(sampler)
             if old and old.settings.seed != route.settings.seed:
                 sampler.reseed(self._seed(route.settings.seed))
         self._route = route
@@ -145,7 +145,7 @@ class Part:
         sampler = Sampler(model, _is_gaussian(route), seed)
         if spans := self._foresight.retakes:
             sampler.reseed(seed, [(a * QUARTER_S, b * QUARTER_S, self._seed(other)) for a, b, other in spans])
-        sampler.set_timing_spread(self._expression.timing_spread_s)
+        self._expression.tune(sampler)
         return sampler
 
     def _perform(self, batch: _Batch) -> None:

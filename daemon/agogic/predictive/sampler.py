@@ -13,7 +13,7 @@ from agogic.basis.family import Features, Indices, Table
 from agogic.predictive.keyed_noise import mix, noise, tick_of
 from agogic.predictive.model import CENTRE, CHORD_NOISE, NOTE_NOISE, SCALE, SLOW_NOISE, SLOW_S, Model
 from agogic.predictive.predictor import Array
-from agogic.predictive.targets import TARGETS, TIMING
+from agogic.predictive.targets import TARGETS, TIMING, VELOCITY
 from agogic.system.compiled import compiled
 
 _GLIDE_S = 0.3  # from one window's component to the next, so that no step is heard
@@ -46,6 +46,10 @@ class Sampler:
             self._fits[TIMING, SLOW_S] = _DRIFT_S
             for term, share in _DRIFT_SHARES.items():
                 self._fits[TIMING, term] = spread_s * math.sqrt(share)
+
+    def set_level_drift(self, share: float) -> None:
+        """Keeps only this share of velocity's slow noise."""
+        self._fits[VELOCITY, SLOW_NOISE] = share * self.model.fits[VELOCITY, SLOW_NOISE]
 
     def sample(
         self,
