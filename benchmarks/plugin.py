@@ -3,8 +3,10 @@
 python benchmarks/plugin.py [FOLDER OF BUILT PLUG-INS]
 """
 
+import ctypes
 import os
 import random
+import subprocess
 import sys
 import tempfile
 import time
@@ -23,13 +25,54 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.broker import Observer, listens
 from support.clap_host import ClapPlugin
 from support.music import later, line, turca
-from support.plugin import blocks, daemon, in_samples, note_ons, play, private_rendezvous, steady
+from support.plugin import blocks, daemon, note_ons, play, private_rendezvous, steady
 from support.waiting import wait_until
 
 INSTANCES = 16
 NOTES_A_SECOND = 20
 PLAY_S = 30
 RATE, BLOCK = 48_000, 256
+
+
+# A host's two lists of events, in C, so that a block's time is the shim's and not that of Python's callbacks.
+NATIVE_HOST = """
+#include <string.h>
+#include <time.h>
+struct Event { unsigned size, rest[15]; };
+struct In { void* self; void *size, *get; };
+struct Out { void* self; void* push; };
+struct Block { long time, samples; void *transport, *buffers[2]; unsigned counts[2]; void *in, *out; };
+static struct Event** arrivals;
+static unsigned count;
+struct Event heard[1024];
+unsigned heardCount;
+static unsigned size(void* list) { return count; }
+static void* get(void* list, unsigned index) { return arrivals[index]; }
+static _Bool push(void* list, struct Event* one) { return memcpy(heard + heardCount++, one, one->size); }
+long run(int (*process)(void*, void*), void* plugin, struct Block* block, void* events, unsigned many) {
+    struct In in = {0, size, get};
+    struct Out out = {0, push};
+    struct timespec start, end;
+    arrivals = events, count = many, heardCount = 0, block->in = &in, block->out = &out;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    process(plugin, block);
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    return (end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec;
+}
+"""
+EVENT_BYTES = 64
+
+
+class TimedPlugin(ClapPlugin):
+    native: ctypes.CDLL
+
+    def _run(self, block: int) -> None:
+        events = (ctypes.c_void_p * len(self._arrivals))(*map(ctypes.addressof, self._arrivals))
+        pointers = map(ctypes.c_void_p, (self._plugin, block))
+        self.block_ns = self.native.run(self._process, *pointers, events, len(events))
+        heard = ctypes.addressof(ctypes.c_char.in_dll(self.native, "heard"))
+        for index in range(ctypes.c_uint.in_dll(self.native, "heardCount").value):
+            self._hear(None, heard + EVENT_BYTES * index)
 
 
 def part(seed: int) -> list[tuple[float, bytes]]:
@@ -46,7 +89,7 @@ def used_s(processes: list[psutil.Process]) -> float:
 def band(clap: Path) -> list[Figure]:
     with ExitStack() as stack:
         host_bytes = psutil.Process().memory_info().rss
-        plugins = [stack.enter_context(ClapPlugin(clap, RATE, BLOCK)) for _ in range(INSTANCES)]
+        plugins = [stack.enter_context(TimedPlugin(clap, RATE, BLOCK)) for _ in range(INSTANCES)]
         for plugin in plugins:
             plugin.set_offline(True)
             play(plugin, line([60]), BLOCK)
@@ -59,7 +102,7 @@ def band(clap: Path) -> list[Figure]:
             wait_until(lambda: len(observer.heard) >= INSTANCES, "every instance to be steered")
         family = [daemon(), *daemon().children()]
         scripts = [part(seed) for seed in range(INSTANCES)]
-        length_s, first, position = PLAY_S + 1, plugins[0].now, steady()
+        length_s, position = PLAY_S + 1, steady()
         tapes = [list(blocks(script, RATE, BLOCK, length_s)) for script in scripts]
         blocks_ns, before_s, started_s = [], used_s(family), time.monotonic()
         for together in zip(*tapes, strict=True):
@@ -70,11 +113,13 @@ def band(clap: Path) -> list[Figure]:
                 blocks_ns.append(plugin.block_ns)
         share = (used_s(family) - before_s + sum(blocks_ns) / 1e9) / length_s
         megabytes = (sum(each.memory_info().rss for each in family) + host_bytes) / 1e6
-        shaped = sum(each.shaped_notes - 1 for each in take_census().instances)
-        heard = [[(sample - first, data) for sample, data in note_ons(each.heard)] for each in plugins]
+        instances = take_census().instances
+        shaped = sum(each.shaped_notes - 1 for each in instances)
+        answered = sum(len(note_ons(each.heard)) for each in plugins) - sum(
+            each.plain_notes for each in instances
+        )
     sent = INSTANCES * PLAY_S * NOTES_A_SECOND
-    plain = sum(len(set(ons) & set(in_samples(script))) for ons, script in zip(heard, scripts, strict=True))
-    performed, p99_us = min(shaped, sum(map(len, heard)) - plain), np.percentile(blocks_ns, 99) / 1000
+    performed, p99_us = min(shaped, answered), np.percentile(blocks_ns, 99) / 1000
     load = f"{INSTANCES} plug-ins at {NOTES_A_SECOND} notes a second each"
     return [
         Figure(f"{load}: notes performed", f"{performed:,} of {sent:,}", "", "all", performed == sent),
@@ -83,7 +128,7 @@ def band(clap: Path) -> list[Figure]:
             "Their memory, with daemon and broker", f"{megabytes:.0f} MB", "", "under 300 MB", megabytes < 300
         ),
         Figure(
-            f"The shim's time for a block of {BLOCK}, p99, with the host's callbacks",
+            f"The shim's time for a block of {BLOCK}, p99",
             f"{p99_us:.1f} us",
             "",
             "under 20 us",
@@ -103,9 +148,13 @@ def export(clap: Path) -> Figure:
 
 
 def main() -> None:
+    os.environ["AGOGIC_MQTT"] = "embedded"
     with tempfile.TemporaryDirectory() as folder, private_rendezvous():
         given = Path(sys.argv[1], "agogic.clap") if sys.argv[1:] else None
         clap = given or ShimBuild(Toolchain.find(), Path(folder)).bundle("clap")
+        compiling = ["cc", "-O2", "-shared", "-fPIC", "-x", "c", "-", "-o", f"{folder}/host.so"]
+        subprocess.run(compiling, input=NATIVE_HOST, text=True, check=True)
+        TimedPlugin.native = ctypes.CDLL(f"{folder}/host.so")
         print_figures([*band(clap), export(clap)])
 
 

@@ -8,9 +8,10 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr auto kExchangeGap =
-    25ms;  // fewer, larger batches cost the daemon less; the latency has room for it
-constexpr auto kConnectGap = 50ms;
+// Waking the daemon costs more than what it then does. So all instances speak seldom, and at the same
+// moments.
+constexpr auto kExchangeGap = 50ms;
+constexpr auto kConnectGap = 40ms;
 constexpr auto kRefusedGap = 2s, kLaunchGap = 5s;
 constexpr auto kPatience = 15s;  // a daemon that is loading says so every second
 constexpr size_t kReadBytes = 16384;
@@ -53,7 +54,7 @@ bool Link::waitForNews(Time since) {
 void Link::run() {
     std::unique_lock<std::mutex> lock(mutex_);
     while (!stopping_) {
-        const Time next = Clock::now() + kExchangeGap;
+        const Time now = Clock::now(), next = now - now.time_since_epoch() % kExchangeGap + kExchangeGap;
         const bool hurried = std::exchange(hurried_, false);
         lock.unlock();
         if (wanted) exchange(hurried);
@@ -70,7 +71,8 @@ void Link::exchange(bool hurried) {
     if (mustReportLoss_ || (!socket_.isOpen() && !connect())) return;
     bool sent = false;
     const bool sound = send(sent);
-    if (sound && (sent || hurried)) socket_.waitToReceive(hurried ? 2 : static_cast<int>(kExchangeGap / 1ms));
+    if (sound && (sent || hurried))
+        socket_.waitToReceive(hurried ? 2 : static_cast<int>(kExchangeGap / 1ms) - 5);
     if (!receive() || !sound) disconnect();
 }
 

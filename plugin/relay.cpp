@@ -5,9 +5,9 @@
 namespace agogic {
 namespace {
 
-constexpr double kClockGapSeconds = 0.004;
-constexpr double kChangeGapSeconds = 0.02;  // automation and tempo ramps move in every block
-constexpr double kSteadyQuarters = 0.001;
+constexpr double kClockGapSeconds = 0.008;
+constexpr double kChangeGapSeconds = 0.02;                        // automation moves in every block
+constexpr double kSteadyQuarters = 0.001, kSteadyTempo = 0.0005;  // as does a ramp of the tempo
 
 ShortMessage startOf(const uint8_t* bytes, uint32_t size) {
     return size == 3 ? ShortMessage{bytes[0], bytes[1], bytes[2]} : ShortMessage{};
@@ -55,7 +55,7 @@ void Relay::position(uint32_t offset, const Position& position) {
     const double elapsed = static_cast<double>(sample - positionAt_) / sampleRate_;
     const double expected = position_.quarters + position_.rolling * elapsed * position_.tempo / 60;
     if (position.rolling == position_.rolling && std::abs(position.quarters - expected) < kSteadyQuarters &&
-        (position.tempo == position_.tempo || elapsed < kChangeGapSeconds) &&
+        std::abs(position.tempo - position_.tempo) <= kSteadyTempo * position.tempo &&
         position.barStart == position_.barStart && position.numerator == position_.numerator &&
         position.denominator == position_.denominator && position.loopStart == position_.loopStart &&
         position.loopEnd == position_.loopEnd)
@@ -85,7 +85,7 @@ void Relay::message(uint32_t offset, const uint8_t* bytes, uint32_t size) {
 void Relay::finish() {
     const bool isDue = hasNews_ || deadline_ < end_ + samplesIn(kLeadSeconds);
     if (offline_ || (isDue && end_ >= clockAt_ + samplesIn(kClockGapSeconds))) {
-        send({Kind::Clock, 0, offline_ ? 1U : 0U, end_});
+        send({Kind::Clock, sizeof plainNotes_, offline_ ? 1U : 0U, end_}, &plainNotes_);
         clockAt_ = end_;
         hasNews_ = false;
     }
@@ -131,8 +131,10 @@ void Relay::leave() {
 
 void Relay::drop() {
     leave();
-    for (Header header{}; inputs_.peek(header);) inputs_.pop(header);
-    oldestId_ = nextId_;
+    for (uint32_t id = oldestId_; id != nextId_; ++id) {
+        Held& held = held_[id % kMostHeld];
+        held.answered = held.answered || Sounding::isKeyOrPedal(held.start);
+    }
     sounding_.forgetInput();
     mustRelease_ = true;
 }
@@ -169,6 +171,7 @@ bool Relay::playPlain(int64_t until, bool force) {
             if (isDaemons || header.sample + latency_ >= until) break;
             if (!play(force ? now_ : header.sample + latency_, header, inputs_) && !force) return false;
             sounding_.consumed(held.start);
+            if (isNoteOn(held.start)) ++plainNotes_;
         }
         inputs_.pop(header);
         ++oldestId_;

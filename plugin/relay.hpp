@@ -27,7 +27,7 @@ class Relay {
     std::array<std::atomic<float>, kParameters.size()> values;
     std::atomic<Status> status{Status::Waiting};
 
-    // Between blocks. Drops what is queued, and has the next block release what sounds.
+    // Between blocks. Drops the queued notes and pedals, and has the next block release what sounds.
     void restart(double sampleRate);
     static uint32_t latency(double sampleRate);
 
@@ -65,7 +65,7 @@ class Relay {
 
     FrameQueue inputs_;  // those numbered from `oldestId_` up to `nextId_`
     std::vector<Held> held_ = std::vector<Held>(kMostHeld);
-    uint32_t oldestId_ = 0, nextId_ = 0;
+    uint32_t oldestId_ = 0, nextId_ = 0, plainNotes_ = 0;
 
     uint32_t stint_ = 0, joinedStint_ = 0, firstId_ = 0;
     bool inStint_ = false, mayJoin_ = true, mustRelease_ = false, despaired_ = false, refusedValue_ = false;

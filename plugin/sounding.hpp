@@ -15,11 +15,19 @@ constexpr uint8_t kNoteOff = 0x80, kNoteOn = 0x90, kKeyPressure = 0xA0, kControl
                   kProgramChange = 0xC0, kChannelPressure = 0xD0, kPitchBend = 0xE0, kSysEx = 0xF0;
 constexpr uint8_t kChannels = 16, kAllSoundOff = 120, kAllNotesOff = 123;
 
+inline bool isNoteOn(const ShortMessage& message) {
+    return (message[0] & 0xF0) == kNoteOn && message[2] != 0;
+}
+
 class Sounding {
   public:
     // The daemon's own account of how to put back the pedals and swells that it has moved.
     std::array<ShortMessage, kMostRestorations> restorations{};
     size_t restorationCount = 0;
+
+    static bool isKeyOrPedal(const ShortMessage& message) {
+        return isPedal(message) || (message[0] >= kNoteOff && message[0] < kControlChange);
+    }
 
     // An input has been dealt with, by the daemon or by playing it plain.
     void consumed(const ShortMessage& message) {
@@ -30,9 +38,8 @@ class Sounding {
 
     void played(const ShortMessage& message) {
         count(message, strikes_);
-        const unsigned pedal = message[1] - kFirstPedal;
-        if ((message[0] & 0xF0) != kControlChange || pedal >= kPedals) return;
-        pedalsDown_[(message[0] & 0x0F) * kPedals + pedal] = message[2] != 0;
+        if (!isPedal(message)) return;
+        pedalsDown_[(message[0] & 0x0F) * kPedals + message[1] - kFirstPedal] = message[2] != 0;
         orphanedPedals_ &= pedalsDown_;
     }
 
@@ -65,10 +72,14 @@ class Sounding {
     static constexpr uint8_t kMostStrikes = 16;               // a drum pad may never send a note-off
     using Counts = std::array<std::array<uint8_t, kKeys>, kChannels>;
 
+    static bool isPedal(const ShortMessage& message) {
+        return (message[0] & 0xF0) == kControlChange && message[1] - kFirstPedal < kPedals;
+    }
+
     static void count(const ShortMessage& message, Counts& counts) {
         const int kind = message[0] & 0xF0;
         uint8_t& strikes = counts[message[0] & 0x0F][message[1] & 0x7F];
-        if (kind == kNoteOn && message[2] != 0) {
+        if (isNoteOn(message)) {
             if (strikes < kMostStrikes) ++strikes;
         } else if ((kind == kNoteOn || kind == kNoteOff) && strikes > 0) {
             --strikes;

@@ -35,7 +35,7 @@ def join(rate=RATE, **values):
 
 
 def clock(time_s):
-    return encode_frame(FrameKind.CLOCK, 0, round(time_s * RATE))
+    return encode_frame(FrameKind.CLOCK, 0, round(time_s * RATE), bytes(4))
 
 
 def music(script):
@@ -182,7 +182,7 @@ def mutant(chance):
             (FrameKind.MESSAGE, 0, chance.randbytes(chance.randrange(5))),
             (FrameKind.POSITION, 0, frames.POSITION.pack(*position)),
             (FrameKind.VALUE, chance.randrange(20), frames.VALUE.pack(chance.choice(wild[:10] + wild[11:]))),
-            (FrameKind.CLOCK, chance.randrange(2), b""),
+            (FrameKind.CLOCK, chance.randrange(2), chance.randbytes(4)),
         ]
         kind, id, body = chance.choice(extras)
         sent += [frame, encode_frame(kind, id, max(sample, 0), body), *[join()] * (chance.random() < 0.03)]

@@ -2,7 +2,6 @@
 
 import ctypes as c
 import struct
-import time
 
 _BEAT = 1 << 31
 _NOTE_ON, _NOTE_OFF, _VALUE, _TRANSPORT, _MIDI, _SYSEX = 0, 1, 5, 9, 10, 11
@@ -43,7 +42,6 @@ class ClapPlugin:
 
     def __init__(self, path, rate=48_000, largest_block=8192):
         self.rate, self.now, self.heard, self.room = rate, 0, [], 1 << 30
-        self.block_ns = 0  # that the last block took, our callbacks included
         self._library = c.CDLL(str(path))
         entry = c.addressof(c.c_char.in_dll(self._library, "clap_entry"))
         assert _call(entry, 2, c.c_bool, c.c_char_p)(str(path).encode())
@@ -113,10 +111,11 @@ class ClapPlugin:
         block = _Process(
             self.now, samples, c.addressof(transport), 0, c.addressof(self._buffer), 0, 1, *pointers
         )
-        address, started_ns = c.addressof(block), time.perf_counter_ns()
-        self._process(self._plugin, address)
-        self.block_ns = time.perf_counter_ns() - started_ns
+        self._run(c.addressof(block))
         self.now += samples
+
+    def _run(self, block):
+        self._process(self._plugin, block)
 
     def _hear(self, _, event):
         size, offset, _, kind, _ = _HEADER.unpack(c.string_at(event, _HEADER.size))

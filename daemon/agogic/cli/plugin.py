@@ -8,6 +8,7 @@ import click
 
 from agogic.cli.options import broker_options
 from agogic.mqtt.remote import Broker
+from agogic.settings.declarations import Settings
 from agogic.system.logs import printable
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -43,6 +44,11 @@ def _install(folder: Path | None, dpf: Path | None) -> None:
     click.echo("Building the plug-in, which takes about a quarter of a minute.", err=True)
     for place in install(tools, folder and folder.absolute()):
         click.echo(f"installed {printable(str(place))}")
+    from agogic.engine.performer import warm_up
+    from agogic.predictive.catalog import load_models
+
+    click.echo("Preparing the engine, which takes a minute the first time.", err=True)
+    warm_up(load_models(Settings()))  # or the first track would play plain for that long
     click.echo("Have your DAW scan for plug-ins, then put agogic on a MIDI track, before the instrument.")
 
 
@@ -78,9 +84,11 @@ def _status(folder: Path | None) -> None:
     if census is None:
         click.echo("daemon     not running; a plug-in starts it when it is needed")
         return
-    click.echo(printable(f"daemon     process {census.process_id}, steered through {census.broker}"))
+    steered = f"steered through {census.broker}" if census.broker else "without MQTT"
+    click.echo(printable(f"daemon     process {census.process_id}, {steered}"))
     for it in census.instances:
         played = f"model {it.model}, {it.notes} notes, {it.shaped_notes} of them shaped"
+        played += f"; {it.plain_notes} went out plain" * bool(it.plain_notes)
         click.echo(
             printable(
                 f"{it.name:<10} {it.format} in {it.host}: {played}" + f"; {it.problem}" * bool(it.problem)

@@ -5,17 +5,18 @@ import logging
 import os
 import sys
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
-from importlib import import_module
 from typing import IO
 
 from agogic.cli.steered import run, stop_signal
 from agogic.errors import AgogicError
 from agogic.live.plugin_instance import check_plugin_settings
-from agogic.live.plugin_server import PluginServer
+from agogic.live.plugin_server import PluginServer, Steering
 from agogic.live.steering import SWITCH_S, Steerable
 from agogic.mqtt.embedded import EmbeddedBroker
-from agogic.mqtt.remote import EMBEDDED, Broker, Remote, find_broker
+from agogic.mqtt.remote import Broker, Remote
 from agogic.ports.plugin.address import Meeting, claim, listen, log_file, private_folder
 from agogic.ports.plugin.frames import ENGINE_LATENCY_MS
 from agogic.settings.declarations import Settings
@@ -38,7 +39,7 @@ def serve(profile: str | None, broker: Broker | None, on_demand: bool) -> None:
     start_logging()
     with _claim():
         settings = _settings(profile)
-        run(_serve(listen(), settings, broker or find_broker(EMBEDDED), _LINGER_S if on_demand else None))
+        run(_serve(listen(), settings, broker, _LINGER_S if on_demand else None))
 
 
 def _leave_host() -> None:
@@ -49,8 +50,8 @@ def _leave_host() -> None:
             os.setsid()
     os.chdir(private_folder())
     log = log_file()
-    with log.open("w" if log.exists() and log.stat().st_size > _LARGEST_LOG_BYTES else "a") as file:
-        os.dup2(file.fileno(), sys.stderr.fileno())
+    mode = "w" if log.exists() and log.stat().st_size > _LARGEST_LOG_BYTES else "a"
+    sys.stderr = log.open(mode, buffering=1, encoding="utf-8", errors="backslashreplace")
 
 
 def _claim() -> IO[bytes]:
@@ -70,29 +71,37 @@ def _settings(profile: str | None) -> Settings:
     return settings
 
 
-async def _serve(meeting: Meeting, settings: Settings, broker: Broker, linger_s: float | None) -> None:
+async def _serve(meeting: Meeting, settings: Settings, broker: Broker | None, linger_s: float | None) -> None:
+    sys.setswitchinterval(SWITCH_S)
+    _log.info("serving plug-ins as process %d", os.getpid())
+    async with _steering(broker) if broker else nullcontext() as steer:
+        server = PluginServer(meeting, settings, steer, str(broker) if broker else None)
+        serving, stopping = (
+            asyncio.create_task(server.run(linger_s)),
+            asyncio.create_task(stop_signal().wait()),
+        )
+        await asyncio.wait([serving, stopping], return_when=asyncio.FIRST_COMPLETED)
+        stopping.cancel()
+        serving.cancel()
+        with suppress(asyncio.CancelledError):
+            await serving
+    _log.info("stopped")
+
+
+@asynccontextmanager
+async def _steering(broker: Broker) -> AsyncIterator[Steering]:
+    """Each instance has a link of its own, with its own will. They share the embedded broker."""
+    from agogic.mqtt.link import MqttLink
+
     embedded = EmbeddedBroker(broker.port)
 
     async def steer(instance: Steerable, name: str) -> None:
         try:
-            await asyncio.to_thread(import_module, "agogic.mqtt.link")
-            from agogic.mqtt.link import MqttLink
-
             await MqttLink(instance, Remote(name, broker), broker, embedded).run()
         except Exception:
             _log.exception("MQTT has stopped for %s; playing on without it", name)
 
-    sys.setswitchinterval(SWITCH_S)
-    serving = asyncio.create_task(PluginServer(meeting, settings, steer, str(broker)).run(linger_s))
-    stopping = asyncio.create_task(stop_signal().wait())
-    _log.info("serving plug-ins as process %d", os.getpid())
     try:
-        await asyncio.wait([serving, stopping], return_when=asyncio.FIRST_COMPLETED)
-        serving.cancel()
-        await asyncio.wait([serving])
-        if not serving.cancelled():
-            serving.result()
+        yield steer
     finally:
-        stopping.cancel()
         await asyncio.to_thread(embedded.stop)
-    _log.info("stopped")

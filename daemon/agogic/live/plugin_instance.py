@@ -55,6 +55,7 @@ class Instance(Steerable):
         self._client = Client("the plug-in", self._refuse)
         self._values: dict[str, str] = {}  # as the host last gave them
         self._refused: str | None = None
+        self._plain_notes = 0
         self._in_stint = False
 
     async def start(self) -> None:
@@ -81,7 +82,9 @@ class Instance(Steerable):
 
     def metrics(self) -> Metrics:
         driver = self._driver
-        return Metrics(driver.notes, driver.shaped_notes, compute_p99_ms=p99_ms(driver.steps_s))
+        return Metrics(
+            driver.notes, driver.shaped_notes, self._plain_notes, compute_p99_ms=p99_ms(driver.steps_s)
+        )
 
     async def join(self, frame: Frame) -> None:
         """Only the values that the host has changed are set, so that what MQTT set stays."""
@@ -127,6 +130,7 @@ class Instance(Steerable):
             self._messages += 1
         elif kind == FrameKind.CLOCK:
             self.offline = bool(id)
+            self._plain_notes = int(*unpack_body(frames.PLAIN_NOTES, body))
         elif kind == FrameKind.VALUE:
             self._set(id, *unpack_body(frames.VALUE, body))
         if len(self._inputs) + len(self._waiting) > _MOST_WAITING:

@@ -239,6 +239,7 @@ class PluginServer:
                 it.settings.model,
                 counts.notes,
                 counts.shaped_notes,
+                counts.fallbacks,
                 it.problem,
             )
             for seat in sorted(self._seats, key=lambda seat: seat.number)

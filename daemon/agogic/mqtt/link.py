@@ -39,6 +39,7 @@ log = logging.getLogger(__name__)
 
 class MqttLink:
     _news: Subscription  # held while it runs
+    _running = 0  # how many links of this process do
 
     def __init__(
         self, engine: Steerable, remote: Remote, broker: Broker, embedded: EmbeddedBroker | None = None
@@ -59,10 +60,12 @@ class MqttLink:
 
     async def run(self) -> None:
         """Runs until cancelled."""
+        MqttLink._running += 1
         try:
             with self._engine.subscribe() as self._news:
                 await self._keep_connected()
         finally:
+            MqttLink._running -= 1
             if self._owns_embedded:
                 await asyncio.to_thread(self._embedded.stop)
 
@@ -192,8 +195,10 @@ class MqttLink:
     async def _report_playing(self, client: aiomqtt.Client) -> None:
         while True:
             await self._publish(client, topics.METRICS, asdict(self._engine.metrics()))
-            for _ in range(round(_METRICS_GAP_S / _NOTES_GAP_S)):
-                await asyncio.sleep(_NOTES_GAP_S)
+            # A message costs more than playing a note, so a band of plug-ins shares one daemon's pace.
+            batches = max(round(_METRICS_GAP_S / _NOTES_GAP_S) // MqttLink._running, 1)
+            for _ in range(batches):
+                await asyncio.sleep(_METRICS_GAP_S / batches)
                 if notes := self._news.take_notes():
                     rows = [note._asdict() | {"shift_ms": round(note.shift_ms, 1)} for note in notes]
                     await self._publish(client, topics.NOTES, rows)

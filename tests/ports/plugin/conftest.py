@@ -37,6 +37,7 @@ def rendezvous():
 @pytest.fixture(autouse=True)
 def _one_broker_a_daemon(private_broker_settings, monkeypatch, shared_port):
     monkeypatch.setenv(PORT_VARIABLE, str(shared_port))
+    monkeypatch.setenv("AGOGIC_MQTT", "embedded")
 
 
 @pytest.fixture

@@ -1,4 +1,6 @@
 // libFuzzer's way into the shim: any bytes as the daemon's stream, through the parser and the audio thread.
+#include <sanitizer/allocator_interface.h>
+
 #include <cstdlib>
 
 #include "relay.hpp"
@@ -8,6 +10,15 @@ using namespace agogic;
 namespace {
 
 constexpr uint32_t kBlock = 256;
+
+thread_local bool isInBlock = false;
+[[maybe_unused]] const int kAllocationForbidden = __sanitizer_install_malloc_and_free_hooks(
+    [](const volatile void*, size_t) {
+        if (isInBlock) std::abort();
+    },
+    [](const volatile void*) {
+        if (isInBlock) std::abort();
+    });
 
 struct Absent : Mailbox {
     bool waitForNews(Time /*since*/) override { return false; }
@@ -42,12 +53,14 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
             mailbox.fromDaemon.push(header, body);
             parser.pop(header);
         }
+        isInBlock = true;
         if (choice == 0xFF) relay.restart(1000);
         host.lastOffset = 0;
         host.room = (choice & 0x40) != 0 ? 1 : 1000;
         relay.begin(kBlock, (choice & 0x80) != 0, host);
         relay.message(choice, bytes + at, static_cast<uint32_t>(std::min<size_t>(count, 3)));
         relay.finish();
+        isInBlock = false;
         while (mailbox.toDaemon.peek(header)) mailbox.toDaemon.pop(header);
         at += count;
     }

@@ -166,7 +166,6 @@ def takes(bundles, tmp_path_factory):
         wait_until((folder / "before-play").exists, "Ardour", 90)
         wait_until(lambda: (census := take_census()) and len(census.instances) == 4, "the engines", 300)
         started = daemon()
-        time.sleep(3)  # for the broker to start
         places.write_text("")  # of the notes that warmed the engine
         for name, recorder in recorders.items():
             recorder.port.connect(f"ardour:{name}/midi_out 1")

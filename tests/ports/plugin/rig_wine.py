@@ -15,7 +15,7 @@ ROOT = HERE.parents[2]
 
 
 @pytest.mark.timeout(1800)
-def test_the_windows_build_starts_its_daemon_and_performs(tmp_path, monkeypatch):
+def test_the_windows_build_starts_its_daemon_and_performs(tmp_path, monkeypatch, cache):
     rig = Path(os.environ.get("WINE_RIG") or Path.home() / ".cache/agogic-wine")
     python = rig / "windows/python.exe"
     monkeypatch.setenv("CXX", "x86_64-w64-mingw32-g++-posix")
@@ -23,14 +23,17 @@ def test_the_windows_build_starts_its_daemon_and_performs(tmp_path, monkeypatch)
     build = ShimBuild(Toolchain.find(), tmp_path, f"Z:{python}")
     for format in ("vst3", "clap"):
         build.bundle(format)
+    site = cache.mkdir("wine")  # where numba's cache outlasts a run
     for folder, package in {"daemon/agogic": "", "models": "models", "profiles": "profiles"}.items():
-        shutil.copytree(ROOT / folder, tmp_path / "site/agogic" / package, ignore=lambda *_: ["__pycache__"])
+        shutil.copytree(
+            ROOT / folder, site / "agogic" / package, ignore=lambda *_: ["__pycache__"], dirs_exist_ok=True
+        )
     environment = os.environ | {
         "WINEPREFIX": str(rig / "prefix"),
         "WINEDEBUG": "-all",
         "WINEDLLOVERRIDES": "mscoree,mshtml=;ucrtbase=n,b",
         "WINEPATH": f"Z:{rig}/windows/Library/bin",
-        "PYTHONPATH": f"Z:{tmp_path}/site",
+        "PYTHONPATH": f"Z:{site}",
     }
     # Wine sets LOCALAPPDATA itself, so it is changed from inside.
     script = "import os, runpy, sys; os.environ['LOCALAPPDATA'] = sys.argv[1]; "

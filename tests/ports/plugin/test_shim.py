@@ -14,7 +14,16 @@ from support.broker import Observer, listens
 from support.clap_host import ClapPlugin
 from support.commands import agogic
 from support.music import control, later, line, note, off, on, waltz
-from support.plugin import daemon, has_ended, in_samples, keys_struck, note_ons, play, steady
+from support.plugin import (
+    daemon,
+    has_ended,
+    in_samples,
+    keys_struck,
+    note_ons,
+    play,
+    private_rendezvous,
+    steady,
+)
 from support.serving import left_down
 from support.waiting import wait_until
 
@@ -77,10 +86,11 @@ def test_a_host_with_little_room_gets_the_rest_in_later_blocks(clap):
     assert (keys_struck(heard), left_down(heard)) == (keys_struck(script), set())
 
 
-def test_a_reset_releases_what_sounds_and_drops_what_waits(clap):
-    script = [(0, control(64, 127)), (0, on(60)), (0.9, on(62)), *note(2, 0.5, 64)]
+def test_a_reset_releases_what_sounds_and_drops_the_waiting_notes_but_no_volume(clap):
+    script = [(0, control(64, 127)), (0, on(60)), (0.9, on(62)), (0.9, control(7, 50)), *note(2, 0.5, 64)]
     heard = play(clap, script, at={1.0: clap.reset})
     assert (keys_struck(heard), left_down(heard)) == ([on(60)[:2], on(64)[:2]], set())
+    assert (0.9 * 48_000, control(7, 50)) in heard
 
 
 def test_automation_is_heard_and_a_model_is_waited_for(bundles, rendezvous):
@@ -206,6 +216,9 @@ def test_it_joins_in_again_after_a_frozen_daemon_thaws(clap):
     finally:
         victim.resume()
     wait_until(lambda: clap.process(64) or clap.status == ShimStatus.PERFORMING, "it to join in")
+    clap.set_offline(True)
+    assert is_performed(play(clap, waltz(1)))
+    assert f"{len(note_ons(waltz(4)))} went out plain" in agogic("plugin", "status").output
 
 
 def test_a_killed_daemon_is_replaced_and_the_last_instance_takes_that_with_it(bundles, rendezvous):
@@ -219,3 +232,13 @@ def test_a_killed_daemon_is_replaced_and_the_last_instance_takes_that_with_it(bu
         second = daemon()
         family = second.children(recursive=True)
     wait_until(lambda: all(map(has_ended, [second, *family])), "the daemon to end")
+
+
+def test_a_daemon_opens_no_broker_unless_asked_and_takes_the_users_profile(bundles, data_folder, monkeypatch):
+    monkeypatch.delenv("AGOGIC_MQTT")
+    (data_folder / "profiles/plugin.toml").write_text("[channels.1]\nvelocity_ceiling = 40\n")
+    with private_rendezvous(), ClapPlugin(bundles / "agogic.clap") as plugin:
+        plugin.set_offline(True)
+        assert max(data[2] for _, data in note_ons(play(plugin, waltz(2)))) <= 40
+        assert (daemon().children(), daemon().net_connections("inet")) == ([], [])
+        assert "without MQTT" in agogic("plugin", "status").output

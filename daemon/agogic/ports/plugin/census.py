@@ -26,6 +26,7 @@ class InstanceFacts:
     model: str
     notes: int
     shaped_notes: int
+    plain_notes: int  # that the shim played itself, for want of an answer
     problem: str | None
 
 
