@@ -8,8 +8,13 @@ from functools import partial
 
 import pytest
 
+from agogic.engine.performer import Performer
+from agogic.midi.events import Event
+from agogic.midi.metre import BeatGrid, Meter
 from agogic.ports.plugin.census import take_census
 from agogic.ports.plugin.parameters import PARAMETERS, ShimStatus
+from agogic.predictive.catalog import load_models
+from agogic.settings.declarations import Settings
 from support.broker import Observer, listens
 from support.clap_host import ClapPlugin
 from support.commands import agogic
@@ -123,6 +128,32 @@ def test_the_hosts_meter_is_heard(bundles, rendezvous):
 
     positions = [steady(100, (3, 4)), steady(100, (4, 4)), steady(100, (7, 8)), lambda time_s: None]
     assert len({tuple(export(position)) for position in positions}) == len(positions)
+
+
+def test_through_changes_of_tempo_and_meter_it_plays_as_the_engine_does_on_a_files_grid(clap):
+    grid = BeatGrid([0, 4, 8.8], [0, 8, 14], [0.5, 0.8, 0.4], [0, 6], [Meter(3, 4), Meter(7, 8)])
+    onsets_s = [step / 4 for step in range(16)] + [4 + 0.4 * step for step in range(12)]
+    onsets_s += [8.8 + 0.2 * step for step in range(29)]
+    pitches = random.Random(0).choices(range(55, 80), k=len(onsets_s))
+    script = [
+        each for onset_s, pitch in zip(onsets_s, pitches, strict=True) for each in note(onset_s, 0.15, pitch)
+    ]
+
+    def position(time_s):
+        quarters = grid.place(time_s, time_s).quarters
+        meter, since = grid.meters[quarters >= 6], 6 * (quarters >= 6)
+        tempo = 60 / grid.quarter_lengths_s[(time_s >= 4) + (time_s >= 8.8)]
+        return quarters, tempo, quarters - (quarters - since) % meter.bar_quarters, *meter
+
+    performer = Performer(Settings(seed=1), load_models(Settings()), metre=grid)
+    for id, (time_s, data) in enumerate(script):
+        performer.feed(Event(time_s, data, id))
+    wanted = sorted((each.time_s, each.data) for each in performer.finish())
+    heard = note_ons(play(clap, script, 2048, position=position))
+    assert [data for _, data in heard] == [data for _, data in note_ons(wanted)]
+    assert [sample / clap.rate for sample, _ in heard] == pytest.approx(
+        [time_s for time_s, _ in note_ons(wanted)], abs=0.001
+    )
 
 
 def test_each_pass_of_a_loop_has_all_its_notes(clap):
