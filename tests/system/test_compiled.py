@@ -1,5 +1,6 @@
 import os
 import runpy
+import subprocess
 import sys
 
 import numba
@@ -43,3 +44,70 @@ def test_it_works_where_no_cache_can_be_written(load, tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(tmp_path / "__pycache__"))
     double = load()
     assert (double(2), double.stats.cache_path) == (4, None)
+
+
+CALLER = """
+import parts
+from agogic.system.compiled import compiled
+from parts import OFFSET, TABLE, helper
+@compiled
+def double(x):
+    return 2 * helper(x) + OFFSET + TABLE[1] + parts.LAST
+"""
+PARTS = """
+import numpy as np
+from agogic.system.compiled import compiled
+OFFSET, LAST, UNUSED = 0.0, 0, 0
+TABLE, INNER = np.zeros(2000), (0, 0)
+@compiled
+def innermost(x):
+    return x + INNER[1]
+@compiled
+def helper(x, extra=0):
+    return innermost(x) * 1 + extra
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "result", "hits"),
+    [
+        ("= 0.0, 0, 0", "= 5.0, 0, 0", 7, 0),  # an imported constant
+        ("= 0.0, 0, 0", "= 0.0, 5, 0", 7, 0),  # a module's attribute
+        ("np.zeros(2000)", "np.ones(2000)", 3, 0),
+        ("* 1 +", "* 3 +", 6, 0),  # a helper's constant
+        ("* 1 +", "+ 1 +", 4, 0),  # and its code
+        ("extra=0", "extra=1", 4, 0),
+        ("(0, 0)", "(0, 4)", 10, 0),  # what only a helper's helper uses
+        ("= 0.0, 0, 0", "= 0.0, 0, 5", 2, 1),  # what nothing uses
+    ],
+)
+def test_the_cache_follows_what_is_built_in_from_another_file(
+    load, tmp_path, monkeypatch, before, after, result, hits
+):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # Python misses an edit within the same second
+    (tmp_path / "doubling.py").write_text(CALLER)
+    for source, expected in ((PARTS, 2), (PARTS.replace(before, after), result)):
+        (tmp_path / "parts.py").write_text(source)
+        double = load()
+        try:
+            assert double(1) == expected
+        finally:
+            del sys.modules["parts"]
+    assert sum(double.stats.cache_hits.values()) == hits
+
+
+def test_every_loop_of_the_engine_has_the_same_fingerprint_in_each_process():
+    code = """
+import gc, numba, agogic.engine.performer, agogic.basis.registry, agogic.predictive.network
+from agogic.system.compiled import _OPTIONS, fingerprint
+loops = [each for each in gc.get_objects() if type(each) is numba.core.registry.CPUDispatcher]
+print(*sorted(fingerprint(each, _OPTIONS).hex() for each in loops))
+"""
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": seed}
+        ).split()
+        for seed in "12"
+    )
+    assert len(first) > 20
+    assert first == second

@@ -13,7 +13,15 @@ import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.serialize import dumps
 
+from agogic.system.fingerprint import fingerprint
+
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "arcp"},
+}
 
 
 class _CheckedCode(CompileResultCacheImpl):
@@ -33,6 +41,10 @@ class _ForgivingCache(FunctionCache):
 
     _impl_class: Any = _CheckedCode
 
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        # numba watches only a function's own file, though it builds in helpers and constants from others.
+        return super()._index_key(signature, codegen), fingerprint(self._py_func, _OPTIONS)
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             return super().load_overload(signature, context)
@@ -48,9 +60,7 @@ class _ForgivingCache(FunctionCache):
 
 def compiled(function: Function) -> Function:
     """Compiles on first use, and caches on disk if it can. Infinities and NaN keep their meaning."""
-    # numba's cache watches only a function's own file: after editing a helper, clear __pycache__.
-    jit = numba.njit(nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "arcp"})
-    dispatcher: Any = jit(function)
+    dispatcher: Any = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder can be written to
         dispatcher._cache = _ForgivingCache(function)
     return cast(Function, dispatcher)
