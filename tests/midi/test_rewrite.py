@@ -83,3 +83,11 @@ def test_a_player_hears_one_key_in_the_engines_order_however_close_and_in_whiche
     merged = [pair for track in rewritten(tracks, moves) for pair in track[:-1]]
     heard = [data for _, data in sorted(merged, key=lambda pair: pair[0])]
     assert heard == [data for number in range(len(notes)) for data in (f"903c{number + 1:02x}", "803c00")]
+
+
+def test_a_key_repeated_within_a_tick_takes_its_channel_with_it_and_no_other():
+    (track,) = rewritten(
+        ["00 90 3C 40  00 91 3C 40  0A 80 3C 00  00 90 3E 40  00 91 3E 40"],
+        {0: 0.1, 1: 0.1, 2: 0.2, 3: 0.3, 4: 0.4},
+    )
+    assert track[:-1] == [(0, "903c40"), (0, "913c40"), (0, "913e40"), (1, "803c00"), (1, "903e40")]

@@ -23,7 +23,7 @@ def test_a_slip_is_named_and_costs_no_note(data, words, notes):
 
 def test_running_status_lasts_through_meta_events_and_sysex():
     (track,) = decode(smf("00 90 3C 40  60 3C 00  00 FF 01 00  00 3E 40  00 F0 01 F7  60 3E 00")).tracks
-    assert track.ticks == (0, 96, 96, 96, 96, 192)
+    assert list(track.ticks) == [0, 96, 96, 96, 96, 192]
     assert [each.hex() for each in track.messages] == ["903c40", "903c00", "ff01", "903e40", "f0f7", "903e00"]
 
 

@@ -14,8 +14,7 @@ from agogic.midi import messages as midi
 from agogic.midi.metre import BeatGrid
 from agogic.midi.outline import Outline
 from agogic.midi.smf_track import CUE_POINT, INSTRUMENT_NAME, MARKER, TEXT, TRACK_NAME
-from agogic.midi.song import PORTS, Song
-from agogic.midi.tempo_map import Ticks
+from agogic.midi.song import PORTS, Numbers, Song, channels_of, kinds_of
 from agogic.settings.declarations import Retake, Settings
 
 _LOOP_MARKER = re.compile(
@@ -47,9 +46,9 @@ def preview(song: Song, settings: Settings, as_live: bool) -> tuple[Song, Foresi
     for port, channel, track in table.strikes_by(song.ports, table.channels, song.tracks):
         tracks[port, channel].append(track)
     # A track of more channels than two staves take is named for the song, not for an instrument.
-    channels_of = Counter(track for each in tracks.values() for track in each)
+    channel_counts = Counter(track for each in tracks.values() for track in each)
     titles = {
-        address: next((names[each] for each in own if channels_of[each] <= 2 and names.get(each)), "")
+        address: next((names[each] for each in own if channel_counts[each] <= 2 and names.get(each)), "")
         for address, own in tracks.items()
     }
     programmed = set(table.by(table.kinds == midi.PROGRAM_CHANGE, song.ports, table.channels))
@@ -94,14 +93,16 @@ class _Table:
     """A song's channel messages as arrays, which are quick to search."""
 
     def __init__(self, song: Song) -> None:
-        heads = song.heads.astype(np.int64)
-        self.kinds, self.channels = np.take(midi.KIND_OF, heads[:, 0]), np.take(midi.CHANNEL_OF, heads[:, 0])
-        self.data = heads[:, 1:]
+        self.kinds, self.channels, self.data = (
+            kinds_of(song.heads),
+            channels_of(song.heads),
+            song.heads[:, 1:],
+        )
         self.is_strike = (self.kinds == midi.NOTE_ON) & (self.data[:, 1] > 0)
         self.is_release = (self.kinds <= midi.NOTE_ON) & ~self.is_strike
         self.is_control = self.kinds == midi.CONTROL_CHANGE
 
-    def by(self, rows: np.ndarray, *columns: Ticks) -> Counter[tuple[int, ...]]:
+    def by(self, rows: np.ndarray, *columns: np.ndarray) -> Counter[tuple[int, ...]]:
         """How often each combination of the columns' values occurs among those rows."""
         shape = [int(column.max(initial=0)) + 1 for column in columns]
         codes = np.ravel_multi_index([column[rows] for column in columns], shape)
@@ -109,20 +110,20 @@ class _Table:
         values = zip(*(each.tolist() for each in np.unravel_index(found, shape)), strict=True)
         return Counter(dict(zip(values, counts.tolist(), strict=True)))
 
-    def strikes_by(self, *columns: Ticks) -> Counter[tuple[int, ...]]:
+    def strikes_by(self, *columns: np.ndarray) -> Counter[tuple[int, ...]]:
         return self.by(self.is_strike, *columns)
 
 
-def _part_instruments(song: Song, table: _Table, names: dict[int, str]) -> Ticks:
+def _part_instruments(song: Song, table: _Table, names: dict[int, str]) -> Numbers:
     """DAWs export every track on channel 1, with only its name to say what it plays."""
     instruments: defaultdict[Address, dict[object, int]] = defaultdict(dict)
-    extra = np.zeros(len(song.end_ticks), np.int64)
+    extra = np.zeros(len(song.end_ticks), np.int32)
     for port, channel, track in table.strikes_by(song.ports, table.channels, song.tracks):
         family = family_named_in(name := names.get(track, ""))
         instrument = track if family and not family.staves else (family, family and _label(name))
         known = instruments[port, channel]
         extra[track] = max(extra[track], known.setdefault(instrument, len(known)))
-    return song.ports + PORTS * extra[song.tracks]
+    return song.ports + PORTS * extra[song.tracks] if extra.any() else song.ports
 
 
 def _label(name: str) -> str:

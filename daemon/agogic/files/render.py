@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import eq
+
+import numpy as np
 
 from agogic.engine.cast import Player
 from agogic.engine.performer import Performer
@@ -11,6 +14,7 @@ from agogic.midi.answers import Answers
 from agogic.midi.events import Answer
 from agogic.midi.rewrite import Drift, rewrite
 from agogic.midi.smf import MidiFile
+from agogic.midi.smf_track import META
 from agogic.midi.song import Song
 from agogic.midi.tempo_map import refined_division
 from agogic.predictive.model import Model
@@ -114,5 +118,9 @@ def _play(song: Song, performer: Performer, reached: Callable[[int], None]) -> I
 
 
 def _is_unchanged(song: Song, answers: Answers) -> bool:
-    played = sorted(zip(answers.sources.tolist(), answers.times_s.tolist(), answers.messages, strict=True))
-    return played == [(event.id, event.time_s, event.data) for event in song.events()]
+    played = np.flatnonzero(song.heads[:, 0] != META)
+    return (
+        np.array_equal(np.sort(answers.sources), played)
+        and np.array_equal(answers.times_s, song.times_s[answers.sources])
+        and all(map(eq, answers.messages, map(song.messages.__getitem__, answers.sources.data)))
+    )

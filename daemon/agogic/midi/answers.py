@@ -1,18 +1,17 @@
-"""A whole file's answers, in columns: as objects they would keep the garbage collector busy."""
+"""A whole file's answers, in columns: as objects they would fill the memory and busy the collector."""
 
 import math
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agogic.midi.events import Answer
-from agogic.midi.revisions import RevisionQueue
-from agogic.midi.tempo_map import Seconds, Ticks
-
-_ROW = np.dtype([("time_s", float), ("source", np.int64), ("generated", bool)])
+from agogic.midi.song import Numbers
+from agogic.midi.tempo_map import Seconds
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Answers:
 
     messages: list[bytes]
     times_s: Seconds
-    sources: Ticks
+    sources: Numbers
     generated: NDArray[np.bool_]
 
     @classmethod
@@ -29,21 +28,26 @@ class Answers:
         cls, batches: Iterable[Sequence[Answer]], settled_s: Callable[[], float] = lambda: -math.inf
     ) -> "Answers":
         """Drops the empty ones. `settled_s` tells, after a batch, before when nothing more will change."""
-        messages, tables = [], []
+        messages: list[bytes] = []
+        known: dict[bytes, bytes] = {}  # equal messages share one object
+        times_s, sources, generated = array("d"), array("i"), bytearray()
         for batch in _in_playing_order(batches, settled_s):
             played = [each for each in batch if each.data]
-            messages.append(tuple([each.data for each in played]))
-            tables.append(np.array([(each.time_s, each.source, each.generated) for each in played], _ROW))
-        rows = np.concatenate(tables)
-        return cls(list(chain.from_iterable(messages)), rows["time_s"], rows["source"], rows["generated"])
+            messages += [known.setdefault(each.data, each.data) for each in played]
+            times_s.fromlist([each.time_s for each in played])
+            sources.fromlist([each.source for each in played])
+            generated.extend([each.generated for each in played])
+        return cls(messages, np.asarray(times_s), np.asarray(sources), np.frombuffer(generated, bool))
 
 
 def _in_playing_order(
     batches: Iterable[Sequence[Answer]], settled_s: Callable[[], float]
 ) -> Iterator[list[Answer]]:
-    waiting = RevisionQueue[Answer]()
+    order = attrgetter("time_s", "serial")
+    waiting: dict[int, Answer] = {}  # by serial, so that a revision replaces itself
     for batch in batches:
-        for answer in batch:
-            waiting.put(answer.serial, answer.time_s, answer.serial, answer)
-        yield waiting.take_before(settled_s())
-    yield waiting.take_before(math.inf)
+        waiting |= {each.serial: each for each in batch}
+        until_s = settled_s()
+        yield sorted([each for each in waiting.values() if each.time_s < until_s], key=order)
+        waiting = {each.serial: each for each in waiting.values() if each.time_s >= until_s}
+    yield sorted(waiting.values(), key=order)

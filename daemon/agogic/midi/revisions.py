@@ -1,7 +1,6 @@
 """The queue in which answers wait to be played, and in which the latest revision of each wins."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Hashable, Iterator
 from heapq import heappop, heappush
 from itertools import count
@@ -46,11 +45,3 @@ class RevisionQueue(Generic[Item]):
     def pop(self) -> Item:
         self.peek()
         return self._latest.pop(heappop(self._heap)[3])[-1]
-
-    def take_before(self, time_s: float) -> list[Item]:
-        """What `pop` would give up to that time. Faster than that, if it is most of the queue."""
-        heap, latest = self._heap, self._latest
-        heap.sort()  # which leaves it a heap
-        end = bisect_left(heap, (time_s,))
-        due, self._heap = heap[:end], heap[end:]
-        return [latest.pop(row[3])[-1] for row in due if latest.get(row[3]) is row]

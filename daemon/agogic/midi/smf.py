@@ -173,7 +173,7 @@ def _chunk(name: bytes, body: bytes) -> bytes:
 
 
 def _key_signatures(file: MidiFile) -> Iterator[bytes]:
-    return (each for track in file.tracks for each in track.messages if each.startswith(KEY_SIGNATURE))
+    return (each for track in file.tracks for each in set(track.messages) if each.startswith(KEY_SIGNATURE))
 
 
 def _is_odd_key(message: bytes) -> bool:

@@ -4,8 +4,13 @@ A message is held as it would be sent, without running status and without the fi
 `90 3C 40`, `F0 ... F7`, `F7 ...` for an escape or the rest of a split SysEx, `FF type ...` for a meta event.
 """
 
+from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from io import BytesIO
 from itertools import chain
+from operator import sub
 
 from agogic.errors import InputError
 from agogic.midi.marks import Marks
@@ -31,17 +36,22 @@ _BYTES = [bytes([value]) for value in range(256)]
 
 @dataclass(frozen=True)
 class Track:
-    # Tuples, because the garbage collector would walk through long lists again and again.
-    ticks: tuple[int, ...]  # from the start of the track; never falling
+    ticks: Sequence[int]  # from the start of the track; never falling
+    # A tuple, because the garbage collector would walk through a long list again and again.
     messages: tuple[bytes, ...]  # End of Track is not among them
     end_tick: int = 0
     marks: tuple[Marks | None, ...] = ()  # from a score, one for each message. A MIDI file holds none
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.ticks, array):  # which takes a fifth of the room of a tuple and its numbers
+            object.__setattr__(self, "ticks", array("q", self.ticks))
+
 
 def decode_track(body: bytes, slips: set[str]) -> tuple[Track, int]:
     """The track at the start of `body`, and how many bytes it took. Adds what was odd to `slips`."""
-    ticks: list[int] = []
+    ticks = array("q")
     messages: list[bytes] = []
+    known: dict[bytes, bytes] = {}  # equal messages share one object
     position = tick = running = 0
     try:
         while True:
@@ -74,22 +84,23 @@ def decode_track(body: bytes, slips: set[str]) -> tuple[Track, int]:
                     message = _BYTES[running] + body[position:end]
                 position = end
             ticks.append(tick)
-            messages.append(message)
+            messages.append(known.setdefault(message, message))
     except IndexError:
         whole = start == len(body) or body.endswith(END_OF_TRACK)
         slips.add("a track with no End of Track" if whole else "a track that breaks off")
         position = len(body)
-    return Track(tuple(ticks), tuple(messages), tick), position
+    return Track(ticks, tuple(messages), tick), position
 
 
 def encode_track(track: Track) -> bytes:
-    ticks = [*track.ticks, max([track.end_tick, *track.ticks[-1:]])]
-    deltas = [tick - before for before, tick in zip(chain([0], ticks), ticks, strict=False)]
-    spelled = {delta: _delta_time(delta) for delta in set(deltas)}
-    parts = [_FRAMED_END] * (2 * len(ticks))
-    parts[0::2] = map(spelled.__getitem__, deltas)
-    parts[1:-1:2] = [message if message[0] < SYSEX else _framed(message) for message in track.messages]
-    return b"".join(parts)
+    deltas = map(sub, track.ticks, chain([0], track.ticks))
+    # A track has few different times and messages, so each is spelled once.
+    events = zip(map(cache(_delta_time), deltas), map(cache(_framed), track.messages), strict=True)
+    body = BytesIO()
+    body.writelines(chain.from_iterable(events))
+    last_tick = track.ticks[-1] if track.ticks else 0
+    body.write(_delta_time(max(track.end_tick - last_tick, 0)) + _FRAMED_END)
+    return body.getvalue()
 
 
 def _continues(body: bytes, position: int) -> bool:

@@ -20,10 +20,13 @@ from agogic.midi.smf_track import KEY_SIGNATURE, META, MIDI_PORT, SET_TEMPO, TIM
 from agogic.midi.tempo_map import Seconds, TempoMap, Ticks
 
 Held = TypeVar("Held")
+Numbers = NDArray[np.int32]  # of events, tracks or ports
+Heads = NDArray[np.uint8]  # the first three bytes of each message, padded with zeros
 
 _NEW_FILE_TICKS_PER_QUARTER = 960
 _CLOCKS_PER_QUARTER = 24
 PORTS = 256  # that a file can name. Multiples of this added to a port tell instruments on one channel apart
+_KIND_OF, _CHANNEL_OF = np.array(midi.KIND_OF, np.uint8), np.array(midi.CHANNEL_OF, np.uint8)
 
 
 class Note(NamedTuple):
@@ -40,11 +43,11 @@ class Song:
     """Tracks that play together. The first six fields run in parallel, in playing order."""
 
     messages: tuple[bytes, ...]  # meta events included
-    heads: NDArray[np.uint8]  # the first three bytes of each, padded with zeros
+    heads: Heads
     ticks: Ticks
     times_s: Seconds
-    tracks: Ticks
-    ports: Ticks
+    tracks: Numbers
+    ports: Numbers
     marks: dict[int, Marks]  # of the notes that came from a score, by index
     end_ticks: list[int]  # of each track
     tempo_map: TempoMap
@@ -64,14 +67,14 @@ class Song:
 
     @classmethod
     def merge(cls, tracks: Sequence[Track], division: int) -> "Song":
-        messages = tuple(chain.from_iterable(track.messages for track in tracks))
-        ticks = np.fromiter(chain.from_iterable(track.ticks for track in tracks), np.int64, len(messages))
-        numbers = np.repeat(np.arange(len(tracks)), [len(track.ticks) for track in tracks])
-        heads = np.array(messages, "S3").view(np.uint8).reshape(-1, 3)
-        order = _playing_order(heads, ticks, numbers) if len(tracks) > 1 else np.arange(len(ticks))
-        ports = named_ports(messages, numbers)[order]
-        messages = tuple([messages[index] for index in order.tolist()])
-        heads, ticks, numbers = heads[order], ticks[order], numbers[order]
+        messages, ticks = _laid(tracks)
+        numbers = np.repeat(np.arange(len(tracks), dtype=np.int32), [len(track.ticks) for track in tracks])
+        heads = heads_of(messages)
+        ports, order = named_ports(messages, heads, numbers), np.arange(len(ticks))
+        if len(tracks) > 1:
+            order = _playing_order(heads, ticks, numbers)
+            messages = tuple(map(messages.__getitem__, order.data))
+            heads, ticks, numbers, ports = heads[order], ticks[order], numbers[order], ports[order]
         metas = ((int(ticks[row]), messages[row]) for row in np.flatnonzero(heads[:, 0] == META).tolist())
         slips: set[str] = set()
         tempo_map = TempoMap.read(division, metas, slips)
@@ -147,21 +150,30 @@ def take_released(held: deque[Held], track: int, track_of: Callable[[Held], int]
     return released
 
 
-def named_ports(messages: Sequence[bytes], tracks: Ticks) -> Ticks:
+def heads_of(messages: Sequence[bytes]) -> Heads:
+    return np.array(messages, "S3").view(np.uint8).reshape(-1, 3)
+
+
+def kinds_of(heads: Heads) -> NDArray[np.uint8]:
+    return _KIND_OF[heads[:, 0]]
+
+
+def channels_of(heads: Heads) -> NDArray[np.uint8]:
+    return _CHANNEL_OF[heads[:, 0]]
+
+
+def named_ports(messages: Sequence[bytes], heads: Heads, tracks: Numbers) -> Numbers:
     """For messages laid track after track: the port that the track last named, else its first, else 0.
 
     MuseScore names a track's port only after its program change.
     """
-    starts = np.diff(tracks, prepend=-1) != 0
-    named, start_of = (
-        np.where(starts, 0, -1),
-        np.maximum.accumulate(np.where(starts, np.arange(len(starts)), 0)),
-    )
-    found = [index for index, each in enumerate(messages) if each[0] == META and each.startswith(MIDI_PORT)]
-    for index in reversed(found):
+    starts = np.searchsorted(tracks, np.arange(tracks.max(initial=0) + 1, dtype=np.int32)).tolist()
+    changes = dict.fromkeys(starts, 0)
+    for index in reversed(np.flatnonzero((heads[:, 0] == META) & (heads[:, 1] == MIDI_PORT[1])).tolist()):
         if len(messages[index]) > 2:
-            named[index] = named[start_of[index]] = messages[index][2]
-    return named[np.maximum.accumulate(np.where(named >= 0, np.arange(len(named)), 0))]
+            changes[index] = changes[starts[tracks[index]]] = messages[index][2]
+    rows, ports = np.array(sorted(changes.items()), np.int32).T
+    return np.repeat(ports, np.diff(rows, append=len(tracks)))
 
 
 def read_song(path: Path) -> Song:
@@ -203,14 +215,22 @@ def write_song(
     write_file(path, MidiFile(0, _NEW_FILE_TICKS_PER_QUARTER, [track]))
 
 
-def _playing_order(heads: NDArray[np.uint8], ticks: Ticks, tracks: Ticks) -> Ticks:
+def _laid(tracks: Sequence[Track]) -> tuple[tuple[bytes, ...], Ticks]:
+    """The messages and their ticks, track after track. A lone track's are not copied."""
+    if len(tracks) == 1:
+        return tracks[0].messages, np.asarray(tracks[0].ticks)
+    messages = tuple(chain.from_iterable(track.messages for track in tracks))
+    return messages, np.concatenate([np.zeros(0, np.int64), *(track.ticks for track in tracks)])
+
+
+def _playing_order(heads: Heads, ticks: Ticks, tracks: Numbers) -> Ticks:
     """Each track keeps its order. On one tick, what precedes a track's first strike goes before any strike.
 
     So a release or a program change in one track is never taken to follow a note in another.
     """
-    index = np.arange(len(ticks))
+    index = np.arange(len(ticks), dtype=np.int32)
     opens_tick = (np.diff(ticks, prepend=-1) != 0) | (np.diff(tracks, prepend=-1) != 0)
-    strikes = (np.take(midi.KIND_OF, heads[:, 0]) == midi.NOTE_ON) & (heads[:, 2] > 0)
+    strikes = (kinds_of(heads) == midi.NOTE_ON) & (heads[:, 2] > 0)
     last_strike = np.maximum.accumulate(np.where(strikes, index, -1))
     return np.lexsort((last_strike >= np.maximum.accumulate(np.where(opens_tick, index, 0)), ticks))
 
