@@ -1,6 +1,7 @@
 """How the latency is shared between looking ahead, playing early and computing."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from agogic.basis.family import CHORD_WINDOW_S
 from agogic.settings.declarations import Settings
@@ -8,6 +9,7 @@ from agogic.settings.declarations import Settings
 _EARLIEST_S = 0.05  # more room for early notes costs more in look-ahead than it gains
 LATEST_S = 0.095  # just within the promise that no note starts 100 ms from its place
 _LONGEST_LOOK_AHEAD_S = 4.0007  # looking farther does not help
+_MOST_SHORTENING_S = 0.77  # a long note was written to be long
 _ROOM_FOR_RELEASES_S = 0.05  # with less warning of a note-off, no shortening would be heard
 # The margin is the time that a decision has to reach the port process. A longer latency affords more.
 _LEAST_MARGIN_S, _MARGIN_SHARE, _WIDEST_MARGIN_S = 0.0045, 0.05, 0.05
@@ -27,7 +29,15 @@ class Budget:
         early_s = min(max(usable_s - CHORD_WINDOW_S, 0.0) / 4, _EARLIEST_S)
         return cls(min(usable_s - early_s, _LONGEST_LOOK_AHEAD_S), early_s)
 
-    @property
+    @cached_property
+    def chord_window_s(self) -> float:
+        return min(CHORD_WINDOW_S, self.look_ahead_s)
+
+    @cached_property
+    def most_shortening_s(self) -> float:
+        return min(_MOST_SHORTENING_S, self.look_ahead_s)
+
+    @cached_property
     def can_articulate(self) -> bool:
         """A note can end early only if its note-off is seen coming."""
         return self.look_ahead_s >= _ROOM_FOR_RELEASES_S

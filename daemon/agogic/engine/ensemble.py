@@ -27,7 +27,9 @@ class Ensemble:
 
     def shift(self, place_s: float, time_s: float, route: Route) -> float:
         """How far from `time_s` a release or a controller sounds, as it is decided at `place_s`."""
-        shift_s = self._drummer(place_s) if route.drums else self.warp.at(time_s) + self._drummer(place_s)
+        shift_s = 0.0 if route.drums else self.warp.at(time_s)
+        if self.hits or self._push_s:
+            shift_s += self._drummer(place_s)
         if route.instrument.swing:
             shift_s += self._swing.at(time_s, place_s + self.look_ahead_s, route.instrument.swing)
         return shift_s
@@ -47,7 +49,7 @@ class Ensemble:
             self._step(chord)
         own_s, lead_s = chord.offset_s + note.offset_s, chord.offset_s + chord.lead_s
         if time_s - self._hit_s < _DRUMS_LINGER_S:
-            own_s, lead_s = (_TIGHT_S * math.tanh(each / _TIGHT_S) for each in (own_s, lead_s))
+            own_s, lead_s = _TIGHT_S * math.tanh(own_s / _TIGHT_S), _TIGHT_S * math.tanh(lead_s / _TIGHT_S)
         return shared_s + self.warp.at(time_s), own_s, lead_s
 
     def jump(self) -> None:
@@ -67,4 +69,6 @@ class Ensemble:
             hit = self.hits.popleft()
             if hit.onset_s > self._hit_s:  # a second kit rides the first
                 self._hit_s, self._push_s = hit.onset_s, hit.offset_s
-        return self._push_s * math.exp(min(self._hit_s - time_s, 0.0) / _HIT_FADES_S) if self._push_s else 0.0
+        if time_s <= self._hit_s or not self._push_s:
+            return self._push_s
+        return self._push_s * math.exp((self._hit_s - time_s) / _HIT_FADES_S)

@@ -27,7 +27,6 @@ from agogic.midi.messages import (
 from agogic.midi.transport import SAME_MOMENT_S
 
 _LONGEST_OVERLAP_S = 0.12  # finger legato; longer is heard as a held note
-_MOST_SHORTENING_S = 0.77  # a long note was written to be long
 _SHORTEST_NOTE_S = 0.04  # about the shortest that a finger plays
 # Two strikes of a key and one note-off may be two voices, or a sender that will never send the other.
 # A short tap on a key that has long been held is surely another voice, so that one is trusted for longer.
@@ -74,7 +73,7 @@ class Intake:
                 self._switch_place(route.channel, time_s), event.id, INPUT, placer.strike_switch, note
             )
         else:
-            chord_s = self._chords.add(time_s, min(CHORD_WINDOW_S, placer.budget.look_ahead_s))
+            chord_s = self._chords.add(time_s, placer.budget.chord_window_s)
             note = InputNote(event, route, velocity, chord_s, plain)
             if plain or route.drums:
                 self._announce_steady(note)
@@ -191,14 +190,15 @@ class Intake:
             if end_s - onset_s >= CHORD_WINDOW_S:
                 place_s = self._switch_place(note.route.channel, end_s)
         elif note.length_ratio != 1 and not note.forced:
-            length_s = end_s - onset_s
-            wanted_s = max(
-                min(onset_s + length_s * note.length_ratio, end_s + _LONGEST_OVERLAP_S),
-                onset_s + min(length_s, _SHORTEST_NOTE_S),
-                end_s - min(self._placer.budget.look_ahead_s, _MOST_SHORTENING_S),
-                note.off_floor_s,
-            )
-            place_s = min(wanted_s, end_s)
+            wanted_s = onset_s + (end_s - onset_s) * note.length_ratio
+            if wanted_s >= end_s:
+                wanted_s = min(wanted_s, end_s + _LONGEST_OVERLAP_S)
+            else:
+                shortest_s = onset_s + _SHORTEST_NOTE_S
+                wanted_s = max(
+                    wanted_s, shortest_s, end_s - self._placer.budget.most_shortening_s, note.off_floor_s
+                )
+                place_s = wanted_s = wanted_s if wanted_s < end_s else end_s
         note.wanted_end_s = wanted_s
         rank = BEFORE_INPUT if note.forced and off is not note.on else INPUT
         self._timeline.add(place_s, off.id, rank, self._placer.release, note)
@@ -208,7 +208,8 @@ class Intake:
         if forced and (route.verbatim or note.expires_s < time_s):
             return
         note.off, note.end_s, note.forced = cause, time_s, forced
-        note.off_floor_s = max(self._inputs[route.channel].barrier_s, self._system_s)
+        barrier_s = self._inputs[route.channel].barrier_s
+        note.off_floor_s = barrier_s if barrier_s > self._system_s else self._system_s
         if note.chord is not None:
             self.parts[route.player].score.end(note.number, time_s)
         if note.decided:
@@ -230,7 +231,7 @@ class Intake:
 
     def _take_prefix(self, state: _ChannelInput, note: InputNote) -> None:
         prefix, state.prefix = state.prefix, None
-        window_s = min(CHORD_WINDOW_S, self._placer.budget.look_ahead_s)
+        window_s = self._placer.budget.chord_window_s
         if prefix and note.on.time_s < prefix.time_s + window_s and prefix.time_s >= self._system_s:
             note.prefix = prefix
             self._taken_prefixes.add(prefix.id)

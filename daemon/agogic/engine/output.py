@@ -97,18 +97,18 @@ class Output:
             return
         note.release_floor_s = floor_s = max(note.struck_s, channel.barrier_s, self.system_s)
         note.release_ceiling_s = latest_s
-        if not note.plain:
-            time_s = min(
-                max(time_s, note.struck_s + min(note.end_s - note.on.time_s, _SHORTEST_NOTE_S)), latest_s
-            )
-        time_s = max(time_s, floor_s, self.floor_s)
+        if not (note.plain or note.struck_s + _SHORTEST_NOTE_S <= time_s <= latest_s):
+            shortest_s = min(note.end_s - note.on.time_s, _SHORTEST_NOTE_S)
+            time_s = min(max(time_s, note.struck_s + shortest_s), latest_s)
+        if time_s < floor_s or time_s < self.floor_s:
+            time_s = max(floor_s, self.floor_s)
         self._busy[note.route.channel] = None
         note.release = self.answer(time_s, _own_off(note) if note.forced else off.data, off.id, note.forced)
         releasing = channel.releasing
         releasing.append(note)
         if len(releasing) > channel.releasing_limit:
             releasing[:] = [each for each in releasing if each.release and each.release.time_s > self.floor_s]
-            channel.releasing_limit = 2 * len(releasing) + 64
+            channel.releasing_limit = 2 * len(releasing) + 16
 
     def barrier(self, channels: Collection[Channel], time_s: float, curve: bool = False) -> float:
         """The time, at or after `time_s`, at which a controller follows all that is decided on `channels`."""
@@ -175,7 +175,6 @@ class Output:
         return time_s
 
     def _end_before(self, previous: InputNote, note: InputNote, time_s: float, latest_s: float) -> float:
-        channel = self.channels[note.route.channel]
         release = previous.release
         if note.plain and previous.plain:
             return max(time_s, release.time_s if release else previous.struck_s)
@@ -185,7 +184,8 @@ class Output:
         # When strikes come fast, the gap may take no more than half of the time between them.
         wanted_s = max(time_s - gap_s, (previous.struck_s + time_s) / 2)
         if release is None:
-            previous.release_floor_s = max(previous.struck_s, channel.barrier_s, self.system_s)
+            barrier_s = self.channels[note.route.channel].barrier_s
+            previous.release_floor_s = max(previous.struck_s, barrier_s, self.system_s)
             end_s = max(wanted_s, previous.release_floor_s, self.floor_s)
             # The input's own note-off is kept for its release velocity, if it had come by now.
             off = previous.off if previous.end_s <= note.on.time_s and not previous.forced else None

@@ -70,6 +70,8 @@ class Pedal:
         self._chord_s, self._source = place_s, source
         if self._written and any(self._written.values()):
             depth = 0.0
+        if not (depth or self._wanted or self._sent):
+            return
         steps = depth * (len(_LEVELS) - 1)
         wanted = self._wanted
         if abs(steps - _LEVELS.index(wanted)) > _HYSTERESIS:
@@ -86,10 +88,11 @@ class Pedal:
             self._will_press = True
             self._timeline.add(place_s + wait_s, source, AFTER_INPUT, self._press_later, source)
 
-    def earliest_release(self, struck_s: float) -> float:
+    def hold_until_caught(self, struck_s: float, release_s: float) -> float:
         """A note struck as the pedal changes is held until the pedal has caught it."""
-        changing = self._wanted >= PEDAL_DOWN > self._sent and struck_s > self._lifted_s - self._damping_s
-        return self._lifted_s + self._damping_s + _CATCH_S if changing else -math.inf
+        if self._wanted >= PEDAL_DOWN > self._sent and struck_s > self._lifted_s - self._damping_s:
+            return max(release_s, self._lifted_s + self._damping_s + _CATCH_S)
+        return release_s
 
     def lift(self, time_s: float, source: int | None = None) -> None:
         self._wanted = 0
@@ -109,7 +112,7 @@ class Pedal:
             # Legato overlaps from before the chord must not be caught and blur it.
             for channel in self._depths:
                 for note in self._output.channels[channel].releasing:
-                    if note.end_s <= self._chord_s:
+                    if note.release and note.release.time_s > time_s and note.end_s <= self._chord_s:
                         self._output.bring_forward(note, time_s)
         self._send(time_s, self._wanted, source)
 

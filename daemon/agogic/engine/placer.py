@@ -28,7 +28,7 @@ class Placer:
         self.plain_chords: deque[tuple[float, float]] = deque()  # the chord's onset and its plain note's
         self.system_messages_s: deque[float] = deque()
         self._boundaries_s: deque[float] = deque()
-        self._boundary_s = -math.inf  # the last one reached
+        self._boundary_s, self._coming_s = -math.inf, math.inf  # the last one reached, and the next
         self._timeline, self._output = timeline, output
         stretch = self.ensemble.warp.least_stretch
         self._lanes = Lanes(output, timeline, router.foresight, stretch, lambda: self.budget.look_ahead_s)
@@ -40,6 +40,7 @@ class Placer:
     def add_boundary(self, time_s: float) -> None:
         """A loop point or the end: no note is moved across it, and our pedal is up there."""
         insort(self._boundaries_s, time_s)
+        self._coming_s = self._boundaries_s[0]
         self._timeline.add(time_s, -1, BEFORE_INPUT, self._reach_boundary, None)
 
     def strike(self, place_s: float, note: InputNote) -> None:
@@ -54,16 +55,19 @@ class Placer:
             return
         if self._boundary_s > earliest_s:
             earliest_s = self._boundary_s
-        if self._boundaries_s:  # half of what lies before it is left for the note to sound in
-            latest_s = min(latest_s, (place_s + self._next_boundary(place_s)) / 2)
+        if self._coming_s <= place_s + self.budget.look_ahead_s:
+            latest_s = min(latest_s, (place_s + self._coming_s) / 2)  # leaves the note time to sound
         shared_s, own_s, lead_s = self.ensemble.onset_shifts(note)
         if first := note.follows:
             time_s = place_s + first.struck_s - first.on.time_s
             earliest_s = max(earliest_s, output.channels[route.channel].onset_s)
         else:
             # With no room to come early, the whole chord waits and keeps its shape.
-            time_s = max(place_s + shared_s, earliest_s - lead_s) + own_s
-        time_s = max(min(time_s, latest_s), earliest_s)
+            time_s = place_s + shared_s + own_s
+            if place_s + shared_s + lead_s < earliest_s:
+                time_s = earliest_s - lead_s + own_s
+        if not earliest_s <= time_s <= latest_s:
+            time_s = max(min(time_s, latest_s), earliest_s)
         velocity = on.data[2] if route.instrument.keep_velocity else route.velocities[note.velocity]
         if chord is None:
             output.strike(note, time_s, latest_s, velocity)
@@ -72,7 +76,9 @@ class Placer:
         output.strike(note, time_s, latest_s, velocity)
         note.own_shift_s = own_s
         if note is chord.notes[-1]:
-            struck_s = max(each.struck_s for each in chord.notes) if chord.notes[1:] else note.struck_s
+            struck_s = (
+                note.struck_s if note is chord.notes[0] else max([each.struck_s for each in chord.notes])
+            )
             pedal.chord(place_s, struck_s, chord.pedal_depth, chord.clears_pedal, on.id)
             chord.notes = []  # with the cycle broken, spent notes are freed without the collector
 
@@ -87,15 +93,15 @@ class Placer:
 
     def release(self, place_s: float, note: InputNote) -> None:
         route, output, end_s = note.route, self._output, note.wanted_end_s
-        channel = output.channels[route.channel]
         pedal = self._lanes.key_up(note) if note.chord is not None else None
         if note.plain or route.drums:
             self.ensemble.warp.steady_keys.discard((route.channel.number, note.on.data[1]))
             time_s = end_s if note.plain else end_s + note.struck_s - note.on.time_s
         elif note.switch:
-            time_s = max(self._shifted(place_s, end_s, route), channel.onset_s)
+            time_s = max(self._shifted(place_s, end_s, route), output.channels[route.channel].onset_s)
         elif route.keeps_lengths:
             # It moves with the latest note, so an overlap keeps its length.
+            channel = output.channels[route.channel]
             latest = channel.latest or note
             shift_s = latest.struck_s - latest.on.time_s
             if end_s - latest.on.time_s > _SAME_GESTURE_S or route.instrument.swing:
@@ -108,9 +114,10 @@ class Placer:
             own_s = note.own_shift_s if end_s < note.end_s else 0.0
             time_s = end_s + self.ensemble.shift(place_s, end_s, route) + own_s
             if pedal and self.budget.can_articulate and route.instrument.legato >= 0:
-                time_s = max(time_s, pedal.earliest_release(note.struck_s))
+                time_s = pedal.hold_until_caught(note.struck_s, time_s)
         output.release(note, time_s, self._release_limit(place_s, note))
         if note.switch and note.release is not None:
+            channel = output.channels[route.channel]
             channel.barrier_s = max(channel.barrier_s, min(note.release.time_s, place_s + LATEST_S))
 
     def control(self, place_s: float, subject: tuple[Event, Route, bool]) -> None:
@@ -141,18 +148,19 @@ class Placer:
 
     def _reach_boundary(self, place_s: float, _: None) -> None:
         self._boundary_s = self._boundaries_s.popleft()
+        self._coming_s = self._boundaries_s[0] if self._boundaries_s else math.inf
         self._lanes.lift_pedals(place_s, None)
 
     def _next_boundary(self, place_s: float) -> float:
-        is_seen = self._boundaries_s and self._boundaries_s[0] <= place_s + self.budget.look_ahead_s
-        return self._boundaries_s[0] if is_seen else math.inf
+        return self._coming_s if self._coming_s <= place_s + self.budget.look_ahead_s else math.inf
 
     def _release_limit(self, place_s: float, note: InputNote) -> float:
         """The boundary that the note was written to end by, if any."""
         if note.end_s <= self._boundary_s:
             return self._boundary_s
-        boundary_s = self._next_boundary(place_s)
-        return boundary_s if note.end_s <= boundary_s else math.inf
+        return (
+            self._coming_s if note.end_s <= self._coming_s <= place_s + self.budget.look_ahead_s else math.inf
+        )
 
     def _shifted(self, place_s: float, time_s: float, route: Route) -> float:
         latest_s = min(self._latest(place_s, place_s), self._next_boundary(place_s))

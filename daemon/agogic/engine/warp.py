@@ -36,8 +36,10 @@ class Warp:
     def at(self, time_s: float) -> float:
         if not self._shift_s:
             return 0.0
-        shift_s = self._shift_s * math.exp(min(self._since_s - time_s, 0.0) / _GRID_LEAK_S)
-        if self._is_steady(time_s):
+        shift_s = self._shift_s
+        if time_s > self._since_s:
+            shift_s *= math.exp((self._since_s - time_s) / _GRID_LEAK_S)
+        if time_s - self._steady_s < _LONGEST_STEADY_NOTE_S and self._is_steady(time_s):
             return min(max(shift_s, -_STEADY_BOUND_S), _STEADY_BOUND_S)
         return shift_s
 
