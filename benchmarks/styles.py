@@ -1,7 +1,7 @@
 """Fits the style profiles: python benchmarks/styles.py PIANO_TRAIN POP909_TRAIN
 
 For each style it finds the settings at which agogic plays some of that style's pieces with the players' own
-range of velocity and rubato, mean note length, lead of the top voice and mean pedal.
+range of velocity and rubato, mean note length, lead of the top voice and time under pedal.
 """
 
 import sys
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from agogic.midi.messages import PEDAL_DOWN
 from agogic.predictive.catalog import load_model
 from agogic.settings.declarations import Settings
 from agogic.settings.values import declared
@@ -27,7 +28,7 @@ COMPOSERS = {
 PIECES, ROUNDS = 14, 4
 POP_SONGS, BALLAD_QUARTER_S = 120, 0.8  # of the first songs, those at 75 beats a minute or slower
 # About how far each measure moves for one unit of its setting. It only sets how fast the search closes in.
-SLOPES = {"velocity_amount": 14.0, "tempo_amount": 0.2, "legato": 1.2, "melody": 14.0, "pedal_amount": 60.0}
+SLOPES = {"velocity_amount": 14.0, "tempo_amount": 0.2, "legato": 1.2, "melody": 14.0, "pedal_amount": 0.7}
 
 
 def measures(piece: Piece, played: Performance) -> dict[str, float]:
@@ -38,7 +39,7 @@ def measures(piece: Piece, played: Performance) -> dict[str, float]:
     found = {
         "velocity_amount": np.nanstd(curves.velocity),
         "melody": np.nanmean(curves.velocity[is_top & in_chord]) - np.nanmean(curves.velocity[~is_top]),
-        "pedal_amount": np.mean(curves.pedal),
+        "pedal_amount": np.mean(curves.pedal >= PEDAL_DOWN),
     }
     if piece.source == "aligned":  # a pop arrangement has no rubato, and no score to be legato against
         found |= {"tempo_amount": np.nanstd(curves.tempo), "legato": np.nanmean(curves.articulation)}

@@ -204,3 +204,12 @@ def test_with_free_rubato_a_piece_slows_into_its_last_chord(in_a_file):
     ]
     assert min(gaps_s[-5:]) > median(gaps_s)
     assert gaps_s[-1] > 1.2 * median(gaps_s)
+
+
+def test_a_ghost_note_does_not_turn_swung_eighths_into_swung_sixteenths():
+    script = [(0, program(66)), *line(EIGHTHS), *note(4.375, 0.05, 38, 30, 9)]
+    notes = [each for each in live(script, replace(SEEDED, swing=1)) if each.channel == 0]
+    assert (
+        min(second.shift_s - first.shift_s for first, second in zip(notes[::2], notes[1::2], strict=True))
+        > 0.05
+    )

@@ -56,6 +56,8 @@ def test_every_family_and_program_has_one_row():
         ([control(0, 0, KIT), program(0, KIT)], KIT, "kit"),
         ([GS_RESET, control(0, 127), program(0)], 0, "piano"),
         ([gs_rhythm(10, 2), program(16, 10)], 10, "kit"),
+        ([XG_RESET, control(0, 0, KIT), program(40, KIT)], KIT, "bowed"),
+        ([XG_RESET, program(40, KIT)], KIT, "kit"),
         ([gs_rhythm(1, 1)], 0, "kit"),
         ([gs_rhythm(0, 0)], KIT, "piano"),
         ([bytes.fromhex("f0 43 10 4c 08 03 07 02 f7")], 3, "kit"),
@@ -78,6 +80,7 @@ def test_the_stream_says_what_a_channel_is(setup, channel, family):
         *(("Bass Clarinet", "winds"), ("Bassoon", "winds"), ("Lead Vocal", "winds"), ("AltoSax", "winds")),
         *(("Bass Guitar", "bass"), ("Synth Bass", "bass"), ("Lead Guitar", "guitar"), ("Warm Pad", "pads")),
         *(("E.Piano", "electric-keys"), ("Harpsichord", "organ"), ("Piano bass clef", "piano")),
+        *(("Ride", "kit"), ("Tpt. 2", "winds"), ("Percussive Organ", "organ"), ("Bassline", "bass")),
         *(("Track 3", None), ("Tomorrow", None), ("Bass clef", None), ("Leader", None)),
     ],
 )

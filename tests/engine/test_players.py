@@ -72,3 +72,14 @@ def test_a_hand_that_becomes_another_instrument_is_not_left_pedalled():
     take = keeps_its_promises(play(script, replace(SEEDED, pedal_amount=0)))
     assert pedal(take, 0)[-1][1] == 0
     assert pedal(take, 0)[-1][0] < 5.6
+
+
+def test_a_direction_for_one_hand_moves_that_hand_and_leaves_them_one_pianist():
+    usual, told = (play(PIANOS + HANDS, settings) for settings in (SEEDED, on_channel(2, level=-0.5)))
+    assert [each.channels for each in told.performer.take_players()] == [(1, 2)]
+    assert [each.velocity for each in told.channel(0)] == pytest.approx(
+        [each.velocity for each in usual.channel(0)], abs=12
+    )
+    assert all(
+        new.velocity < old.velocity for old, new in zip(usual.channel(1), told.channel(1), strict=True)
+    )

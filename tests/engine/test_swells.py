@@ -69,3 +69,19 @@ def test_it_is_put_back_however_the_playing_ends(ending):
 
 def test_a_note_that_is_never_released_does_not_keep_the_engine_busy():
     assert lane(play([(0, program(42)), (0, on(48))], SWELLING, finish=False), 1)[-1][0] < 10
+
+
+@pytest.mark.parametrize(
+    "reset", [control(121, 0), bytes.fromhex("f0 7e 7f 09 01 f7")], ids=["CC 121", "GM On"]
+)
+def test_after_a_reset_an_earlier_fade_out_is_not_taken_for_the_level(reset):
+    fade = [(step / 10, control(11, 40 - 10 * step)) for step in range(5)]
+    values = [value for _, value in lane(play([*fade, (40, reset), *later(CELLO, 41)], SWELLING), 11)]
+    assert min(values) > 90
+
+
+def test_a_sudden_piano_is_sudden():
+    take = play(
+        [(0, program(42)), *line([48], 2, velocity=110), *later(line([55], 2, velocity=30), 2)], SWELLING
+    )
+    assert [value for time_s, value in lane(take, 1) if time_s <= take.notes[1].onset_s][-1] < 50

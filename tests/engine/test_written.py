@@ -104,7 +104,7 @@ def test_the_band_moves_with_the_drummer(seeded, number):
     )
     hats_s = {each.written_s: each.shift_s for each in take.channel(KIT) if each.pitch == HAT}
     apart_s = [abs(each.shift_s - hats_s[each.written_s]) for each in take.channel(0)]
-    assert max(apart_s) < 0.018
+    assert max(apart_s) < 0.022  # the drummer's own limbs are some of that apart
     assert pstdev(each.shift_s for each in take.channel(0)) > 0.003
 
 
@@ -179,3 +179,39 @@ def test_a_velocity_prefix_stays_with_its_note(seeded, latency_ms):
 def test_a_held_key_that_another_voice_taps_sounds_until_its_own_release():
     take = keeps_its_promises(play([(0, on(60)), *note(2, 0.25, 60), (40, off(60))], finish=False))
     assert take.notes[1].end_s == pytest.approx(40, abs=0.5)
+
+
+def tune_over_bass(tune_level, bass_level, gate=1.0):
+    tune = line([72, 74, 76, 77, 79, 77, 76, 74] * 4, 0.5, gate, tune_level)
+    return tune + line([48, 55, 52, 55] * 16, 0.25, velocity=bass_level)
+
+
+def test_a_melody_that_is_written_louder_than_its_bass_is_not_raised_by_as_much_again():
+    def added_lead(*levels):
+        notes = play(tune_over_bass(*levels), replace(SEEDED, temperature=0)).notes
+        tune, bass = (
+            mean(each.velocity - each.written_velocity for each in notes if (each.pitch > 70) == top)
+            for top in (True, False)
+        )
+        return tune - bass
+
+    assert -5 < added_lead(84, 52) < added_lead(64, 64) - 10
+
+
+def test_a_staccato_tune_over_a_legato_bass_is_neither_lengthened_nor_pedalled(seeded):
+    take = keeps_its_promises(play(tune_over_bass(64, 64, gate=0.3), replace(seeded, pedal_amount=2)))
+    tune = [each for each in take.notes if each.pitch > 70][3:-1]
+    assert all(0.1 < each.length_s < 0.2 for each in tune)
+    assert not any(is_down(take, each.end_s) for each in tune)
+
+
+def test_a_rolls_strokes_stay_evenly_spaced(seeded):
+    notes = play(CLOCK + strokes(SNARE, [70] * 32, 0.0625), seeded).notes
+    assert [second.onset_s - first.onset_s for first, second in pairwise(notes)] == pytest.approx(
+        [0.0625] * 31
+    )
+
+
+def test_a_reset_lets_go_of_the_inputs_pedal_so_the_next_piece_gets_ours():
+    general_midi_on = bytes.fromhex("f0 7e 7f 09 01 f7")
+    assert play([(0, control(64, 127)), (1, general_midi_on), *later(waltz(), 20)]).added_pedal

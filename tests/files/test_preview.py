@@ -56,6 +56,10 @@ def pedalled_tracks(song):
         (("", ""), False, ["1, 2"]),
         (("Piano", ""), True, ["1, 2"]),
         (("Piano RH", "Piano LH"), False, ["1, 2"]),
+        (("Piano_RH", "PianoLH"), False, ["1, 2"]),
+        (("Klavier rechte Hand", "Klavier linke Hand"), True, ["1, 2"]),
+        (("upper:1", "lower:2"), True, ["1, 2"]),
+        (("Piano 1 RH", "Piano 2 RH"), True, ["1", "2"]),
         (("Right hand", "Left hand"), False, ["1, 2"]),
         (("Treble", "Bass"), False, ["1, 2"]),
         (("Piano, staff 1", "Piano, staff 2"), True, ["1, 2"]),
@@ -94,6 +98,35 @@ def test_tracks_that_a_daw_exports_on_one_channel_are_told_apart_by_their_names(
     assert pedalled_tracks(song) == {2}
     assert not song.ports.any()
     assert all(0.47 < each.end_s - each.onset_s < 0.53 for each in song.notes() if each.track < 2)
+
+
+@pytest.mark.parametrize(
+    ("title", "family"),
+    [
+        ("The Little Drummer Boy", "piano"),
+        ("Jingle Bells", "piano"),
+        ("Tom's Diner", "piano"),
+        ("Solo Violin 2", "bowed"),
+        ("Bass Drum", "kit"),
+        ("Bass", "bass"),
+    ],
+)
+def test_the_first_tracks_name_is_a_title_unless_it_is_nothing_but_an_instruments(file_of, title, family):
+    assert plan(file_of(name(title) + line(TUNE))) == [("1", family)]
+
+
+def test_the_bass_of_a_choir_sings(file_of):
+    voices = (
+        name(text) + line(TUNE, channel=at) for at, text in enumerate(("Soprano", "Alto", "Tenor", "Bass"))
+    )
+    assert {family for _, family in plan(file_of(*voices))} == {"winds"}
+
+
+def test_tracks_on_one_channel_are_told_apart_by_their_own_programs_or_despite_a_kits(file_of):
+    by_program = file_of(*([(0, program(number)), *line(TUNE)] for number in (0, 33, 40)))
+    assert [family for _, family in plan(by_program)] == ["piano", "bass", "bowed"]
+    by_name = file_of(name("Piano") + waltz(1), name("Bass") + line(TUNE), [(0, program(24, 9)), *groove(4)])
+    assert [family for _, family in plan(by_name)] == ["piano", "bass", "kit"]
 
 
 def test_a_program_says_more_than_a_name_and_the_plan_says_why(file_of):

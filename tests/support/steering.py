@@ -6,7 +6,7 @@ import threading
 from contextlib import contextmanager
 
 from support.jack_deck import Player, Recorder
-from support.serving import left_down, scale, struck_keys
+from support.serving import left_down, scale, strikes, struck_keys
 from support.waiting import wait_until
 
 _NOTES_A_BAR, _STEP_S = 9, 0.05
@@ -32,7 +32,7 @@ def music(jackd, name="agogic"):
         thread = threading.Thread(target=keep_playing)
         thread.start()
         try:
-            wait_until(lambda: recorder.heard, "the first note")
+            wait_until(lambda: strikes(list(recorder.heard)), "the first note")
             yield recorder
         finally:
             enough.set()

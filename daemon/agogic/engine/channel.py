@@ -17,7 +17,7 @@ class Channel:
     standard: str = "GM"  # that of the last reset
     program: int | None = None
     bank: int = 0  # that of the program
-    selected_bank: int = 0  # it waits for the next program change
+    selected_bank: int | None = None  # it waits for the next program change
     kit: bool | None = None  # as a bank or SysEx has said
     mono: bool = False
     pan: int = _CENTRE
@@ -30,10 +30,10 @@ class Channel:
         """Takes a message for this channel. True if it may have changed the instrument."""
         if midi.KIND_OF[data[0]] == midi.PROGRAM_CHANGE:
             self.program, bank_was_kit = data[1], self._is_kit_bank()
-            self.bank = self.selected_bank
+            self.bank = self.selected_bank or 0
             if self._is_kit_bank():
                 self.kit = True
-            elif self.bank == GM2_VOICES:
+            elif self.bank == GM2_VOICES or (self.standard == "XG" and self.selected_bank is not None):
                 self.kit = False
             elif bank_was_kit:
                 self.kit = None
@@ -56,7 +56,7 @@ class Channel:
 
     def reset(self, standard: str) -> None:
         self.standard, self.program, self.kit, self.mono = standard, None, None, False
-        self.bank, self.selected_bank, self.pan, self.parameter = 0, 0, _CENTRE, _NO_PARAMETER
+        self.bank, self.selected_bank, self.pan, self.parameter = 0, None, _CENTRE, _NO_PARAMETER
 
     def _is_kit_bank(self) -> bool:
         return self.standard != "GS" and self.bank in (GM2_KITS, *XG_KITS)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from agogic.basis.family import Indices, Table
-from agogic.engine.columns import KEY, ONSET, WRITTEN
+from agogic.engine.columns import GAP, KEY, ONSET, WRITTEN
 from agogic.system.compiled import compiled
 
 _MEZZO_FORTE = 64  # below this, a step of velocity is a larger step of loudness
@@ -20,10 +20,10 @@ _LEAST_STEP, _MOST_STEP = 0.6, 1.7
 _STEP_SLACK = 2.0  # a ramp's small steps may be off by this much
 _FREE_STEP = 10  # on the piano a smaller step is left to the model, which voices by more than that
 _NEIGHBOUR_S = 1.21
-_VOICE_REACH, _LINE_REACH = (
-    7,
-    24,
-)  # in semitones: how far a neighbour may be in one hand's voice, and in a line
+VOICE_REACH = 7  # semitones: within one hand, a note that is further off belongs to another voice
+_LINE_REACH = 24
+_PASSAGE_S = 1.5  # a note stands out from the written velocities of about this long
+_ALREADY_SAID = 0.7  # the share of that by which a change in the same direction is cut
 
 # The state has a row for each key, and one for the part as a whole.
 _PART = 128
@@ -49,11 +49,26 @@ def centre(
 
 
 @compiled
+def leave_unsaid(changes: Table, bounds: Indices, notes: Table, chords: Table, state: Table) -> None:
+    """For a model that does not read the page: a melody written louder than its bass is not raised again."""
+    passage = state[_PART]
+    for chord in range(len(chords)):
+        own = notes[bounds[chord] : bounds[chord + 1]]
+        passage[_COUNT] *= math.exp(-chords[chord, GAP] / _PASSAGE_S)
+        for note in range(len(own)):
+            passage[_COUNT] += 1
+            passage[_MEAN] += (own[note, WRITTEN] - passage[_MEAN]) / passage[_COUNT]
+        for note in range(bounds[chord], bounds[chord + 1]):
+            said = _ALREADY_SAID * (notes[note, WRITTEN] - passage[_MEAN])
+            changes[note] -= min(max(said, min(changes[note], 0.0)), max(changes[note], 0.0))
+
+
+@compiled
 def velocities(
     changes: Table, bounds: Indices, notes: Table, chords: Table, free: bool, kit: bool, state: Table
 ) -> Table:
     played = np.empty(len(notes))
-    reach = 0 if kit else _VOICE_REACH if free else _LINE_REACH
+    reach = 0 if kit else VOICE_REACH if free else _LINE_REACH
     for chord in range(len(chords)):
         now_s = chords[chord, ONSET]
         for note in range(bounds[chord], bounds[chord + 1]):

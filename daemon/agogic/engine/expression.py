@@ -7,11 +7,12 @@ import numpy as np
 from agogic.basis.family import Indices, Table
 from agogic.engine import dynamics, played_input, touch, widening
 from agogic.engine.budget import Budget
-from agogic.engine.columns import CLEARS, GAP, LENGTH_RATIO, PLAYED, WRITTEN
+from agogic.engine.columns import CLEARS, GAP, LEGATO, LENGTH_RATIO, LEVEL, LIFT, PLAYED, WRITTEN
 from agogic.engine.routing import Route
 from agogic.predictive.model import CENTRE
 from agogic.predictive.sampler import Sampler
 from agogic.predictive.targets import ARTICULATION, TARGETS, TEMPO, TIMING, VELOCITY
+from agogic.settings.declarations import ChannelSettings, Settings
 
 _FULL_LEAD_S = 0.03  # about how far a pianist's melody comes ahead of its chord
 _LEAN = 0.3  # a louder note comes earlier: by this share of the timing spread for one standard deviation
@@ -25,7 +26,7 @@ class Expression:
     """It remembers the targets' running means, the last velocities, and how played the input looks."""
 
     def __init__(self) -> None:
-        self._played_input = np.zeros(played_input.STATE_SIZE)
+        self._played_input, self._touch = np.zeros(played_input.STATE_SIZE), np.zeros(touch.STATE_SIZE)
         self._widening, self._dynamics = np.zeros(widening.STATE_SHAPE), np.zeros(dynamics.STATE_SHAPE)
 
     def configure(self, route: Route, budget: Budget) -> None:
@@ -34,10 +35,12 @@ class Expression:
         settings, family, manifest = route.settings, route.family, route.model.manifest
         self._spread_s = family.timing * settings.timing_spread_ms / 1000
         self._lean_s = 0.0 if "timing" in manifest.targets else _LEAN * self._spread_s
+        directed: tuple[Settings | ChannelSettings, ...] = (settings, *settings.channels.values())
+        self.is_directed = any(each.level or each.legato or each.melody for each in directed)
         self._trust = _TRUSTED_NOTES * route.model.reads_written
         self._swell_octaves = 0.0 if route.bends_time else family.rubato
         self._ending = min(settings.amount * settings.tempo_amount, 1.0) * (settings.rubato == "free")
-        self._legato = route.instrument.legato * (budget.can_articulate and not route.drums)
+        self._articulates = budget.can_articulate
         # Where no note can come early, spreading a chord makes it late, so it is spread half as much.
         lead_room = (1 + min(budget.early_s / _FULL_LEAD_S, 1)) / 2
         # A keyboard model learns timing only from the chord's mean, so its chords stay on the warp.
@@ -58,16 +61,21 @@ class Expression:
         sampler.set_level_drift(1.0 if self._route.family.free else _LEVEL_DRIFT)
 
     def apply(
-        self, mean: Table, deviation: Table, bounds: Indices, notes: Table, chords: Table, lifts: list[float]
+        self, mean: Table, deviation: Table, bounds: Indices, notes: Table, chords: Table, directions: Table
     ) -> tuple[Table, Table]:
-        """Takes and gives the tables of `columns.py`. `lifts` are from `Melody`, if it is wanted."""
+        """Takes and gives the tables of `columns.py`."""
         values = self._values(mean, deviation, bounds, notes, chords)
+        if self.is_directed:
+            values[:, ARTICULATION] += _LOUD_OCTAVES * directions[:, LEVEL]
         amounts = played_input.amounts_left(self._amounts, bounds, notes, chords, self._played_input)
         by_note, by_chord = np.empty((len(notes), LENGTH_RATIO + 1)), np.empty((len(chords), CLEARS + 1))
-        by_note[:, PLAYED] = self._velocities(values, bounds, notes, chords, amounts, lifts)
+        by_note[:, PLAYED] = self._velocities(values, bounds, notes, chords, amounts, directions)
         touch.rubato(values, bounds, chords, amounts, self._ending, by_chord)
         touch.offsets(values, bounds, notes, amounts, self._limits, by_note, by_chord)
-        touch.pedal_and_lengths(values, bounds, notes, chords, amounts, self._legato, by_note, by_chord)
+        legato = directions[:, LEGATO] * self._articulates
+        touch.pedal_and_lengths(
+            values, bounds, notes, chords, amounts, legato, self._touch, by_note, by_chord
+        )
         return by_note, by_chord
 
     def _values(self, mean: Table, deviation: Table, bounds: Indices, notes: Table, chords: Table) -> Table:
@@ -96,18 +104,17 @@ class Expression:
             values[:, TEMPO] -= self._swell_octaves * values[:, VELOCITY]
         if self._lean_s:
             values[:, TIMING] -= self._lean_s * values[:, VELOCITY]
-        if route.instrument.level:
-            values[:, ARTICULATION] += _LOUD_OCTAVES * route.instrument.level
         return values
 
     def _velocities(
-        self, values: Table, bounds: Indices, notes: Table, chords: Table, amounts: Table, lifts: list[float]
+        self, values: Table, bounds: Indices, notes: Table, chords: Table, amounts: Table, directions: Table
     ) -> Table:
         route, state = self._route, self._dynamics
         changes = values[:, VELOCITY] * np.repeat(amounts[:, VELOCITY], bounds[1:] - bounds[:-1])
-        if lifts:
-            changes += route.instrument.melody * np.array(lifts)
-        if level := route.instrument.level:
-            written = notes[:, WRITTEN]
-            written += level * _LEVEL_REACH * (127 - written if level > 0 else written - 1)
+        if route.family.free and not self._model.reads_written:
+            dynamics.leave_unsaid(changes, bounds, notes, chords, state)
+        if self.is_directed:
+            changes += directions[:, LIFT]
+            written, level = notes[:, WRITTEN], directions[:, LEVEL]
+            written += level * _LEVEL_REACH * np.where(level > 0, 127 - written, written - 1)
         return dynamics.velocities(changes, bounds, notes, chords, route.family.free, route.drums, state)

@@ -27,22 +27,24 @@ PIANO = InstrumentFamily(
 )  # fmt: skip
 KIT = InstrumentFamily(
     "kit", "drums", "",
-    r"(?<!steel )drum|\b(kit|perc|kick|snare|hi.?hat|hats?\b|cymbal|toms?\b|claps?\b|schlagzeug)",
+    r"(?<!steel )drum|\b(kit|perc(ussion)?|kick|snare|(hi ?)?hats?|hh|cymbals?|ride|crash|toms?|claps?|rim|"
+    r"shaker|tambourine|congas?|bongos?|cowbell|schlagzeug)\b",
     chord_spread_ms=25,
 )  # fmt: skip
 WINDS = InstrumentFamily(
     "winds", "line", "22-24 53-55 57-80 110 112",
     r"\b(flute|piccolo|oboe|clarinet|bassoon|sax|trumpet|trombone|tuba|horns?\b|cor anglais|cornet|brass|"
-    r"recorder|harmonica|accordion|(wood)?winds?\b|voice|vocal|vox|choir|soprano|alto|tenor|baritone)",
+    r"recorder|harmonica|accordion|(wood)?winds?\b|voice|vocal|vox|choir|soprano|alto|tenor|baritone|"
+    r"flugel|euphonium|(fl|ob|cl|bsn|hn|tpt|tbn)\b)",
     rubato=0.08, swells=True,
 )  # fmt: skip
-LEADS = InstrumentFamily("leads", "line", "81-88", r"\b(leads?\b|synth|arp)", velocity=0.8, swells=True)
+LEADS = InstrumentFamily("leads", "line", "81-88", r"\b(leads?\b|synth|arps?\b)", velocity=0.8, swells=True)
 EFFECTS = InstrumentFamily("effects", "pop", "56 97-104 120-128", r"\b(s?fx|effects?)\b", velocity=0.8)
 # A track's name is tried against these in order: "bass drum" is a kit, and "bass clarinet" no bass.
 _ROWS = (
     KIT,
     InstrumentFamily(
-        "electric-keys", "pop", "5-6", r"\b(e(lectric|l)?\W*piano|rhodes|wurli|ep\b)",
+        "electric-keys", "pop", "5-6", r"\b(e(lectric|l)? ?piano|rhodes|wurli|ep\b)",
         chord_spread_ms=6, staves=True, pedal=True,
     ),
     InstrumentFamily(
@@ -52,17 +54,18 @@ _ROWS = (
     PIANO,
     InstrumentFamily(
         "mallets", "pop", "9-16 47-48 109 113-119",
-        r"\b(mallet|marimba|vibes|vibraph|xyloph|glock|celest|bells?\b|chimes|timpani|harp\b|steel drum)",
+        r"\b(mallet|marimba|vibes|vibraph|xyloph|glock|celest|bells?\b|chimes|timpani|harps?\b|steel drum)",
         chord_spread_ms=3,
     ),
     InstrumentFamily(
-        "bass", "pop", "33-40", r"(?<!double )\bbass\b(?! (clar|clef|trom|flute|sax|tuba|rec))", velocity=0.8
+        "bass", "pop", "33-40",
+        r"(?<!double )\bbass(line)?\b(?! (clar|clef|trom|flute|sax|tuba|rec|voice))", velocity=0.8
     ),
     InstrumentFamily("guitar", "pop", "25-32 46 105-108", r"\b(guitar|gtr|banjo|mandolin|ukulele|lute|pizz)"),
     InstrumentFamily("pads", "pop", "51-52 89-96", r"\bpads?\b", velocity=0.8, swells=True),
     InstrumentFamily(
         "bowed", "line", "41-45 49-50 111",
-        r"\b(viol|vln|vla|cell[oi]|vc\b|contrabass|double bass|strings?\b|fiddle)",
+        r"\b(viol|vln|vla|cell[oi]|vc\b|contrabass|double bass|basses|strings?\b|fiddle)",
         rubato=0.08, swells=True,
     ),
     WINDS,
@@ -78,6 +81,13 @@ BY_PROGRAM = {
 }
 
 
+def words_of(name: str) -> str:
+    """A track's name as plain words and numbers: "PianoRH_2" is "piano rh 2"."""
+    return " ".join(
+        re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])|['\u2019]s\b", " ", name).lower())
+    )
+
+
 def family_named_in(track_name: str) -> InstrumentFamily | None:
-    words = re.sub(r"[_\d]+|(?<=[a-z])(?=[A-Z])", " ", track_name).lower()
+    words = words_of(track_name)
     return next((family for family in _ROWS if re.search(family.words, words)), None)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from agogic.basis.chords import ChordGrouper
 from agogic.basis.family import CHORD_WINDOW_S
 from agogic.engine.channel import Channel
-from agogic.engine.note import MOST_VOICES_ON_A_KEY, InputNote
+from agogic.engine.note import LEGATO_OVERLAP_S, MOST_VOICES_ON_A_KEY, InputNote
 from agogic.engine.part import Part
 from agogic.engine.placer import Placer
 from agogic.engine.routing import Route, Router
@@ -31,7 +31,6 @@ _SHORTEST_NOTE_S = 0.04  # about the shortest that a finger plays
 # Two strikes of a key and one note-off may be two voices, or a sender that will never send the other.
 # A short tap on a key that has long been held is surely another voice, so that one is trusted for longer.
 _ORPHAN_S, _TAPPED_S = 10.0, 120.0
-_SLIGHT_OVERLAP_S = 0.057  # what a DAW's legato command leaves
 _STEADY_WARNING_S = 0.5  # time for the rubato to come home before a drum enters
 _INSTANT_S = 1e-7
 
@@ -133,13 +132,16 @@ class Intake:
         elif controller in PEDALS:
             route = self._pedal_moves(event, route)
         elif controller == RESET_CONTROLLERS:
-            self._hear_pedal(route, time_s, False)
+            self._hear_pedal(route.master, None, time_s)
         elif controller == LOOP_POINT and not route.verbatim:
             self._placer.add_boundary(time_s)
         self._place_control(event, route, INPUT)
 
     def system(self, event: Event) -> None:
-        self._router.observe_system(event.port, event.data)
+        if self._router.observe_system(event.port, event.data):
+            for channel in self._router.channels(event.port):
+                self._hear_pedal(channel, None, event.time_s)
+            self._timeline.add(event.time_s, event.id, BEFORE_INPUT, self._placer.reset, event)
         self._system_s = event.time_s
         self._placer.system_messages_s.append(event.time_s)
         self._timeline.add(self._system_s, event.id, INPUT, self._placer.system, event)
@@ -164,7 +166,7 @@ class Intake:
                     lifted = control_change(channel.number, number, 0)
                     up = Event(time_s, lifted, (cause or pressed).id, channel.port)
                     if number == SUSTAIN:
-                        self._hear_pedal(route, time_s, False)
+                        self._hear_pedal(route.master, None, time_s)
                     self._place_control(up, route, BEFORE_INPUT if cause else AFTER_INPUT)
 
     def end_notes(self, channel: Channel, cause: Event | None, time_s: float, begun_by_s: float) -> None:
@@ -219,7 +221,7 @@ class Intake:
         """Sets how long to wait for the note-offs that a key is still owed."""
         struck_s = voices[-1].on.time_s
         expires_s = off.time_s + _ORPHAN_S
-        if off.time_s - struck_s > _SLIGHT_OVERLAP_S:  # else it is a line of repeated notes that just overlap
+        if off.time_s - struck_s > LEGATO_OVERLAP_S:  # else it is a line of repeated notes that just overlap
             is_tap = ended.expires_s == math.inf and 2 * (off.time_s - struck_s) < struck_s - ended.on.time_s
             # After a lost note-off, each note would wait for the next one's, so the wait is not begun anew.
             expires_s = off.time_s + _TAPPED_S if is_tap else min(expires_s, ended.expires_s)
@@ -272,17 +274,17 @@ class Intake:
             self._inputs[route.channel].pedals.pop(number, None)
         if number == SUSTAIN:
             route = self._router.join(event.port, route.channel.number) if value else route
-            self._hear_pedal(route, event.time_s, value > 0)
+            self._hear_pedal(route.master, route.player if value else None, event.time_s)
         return route
 
-    def _hear_pedal(self, route: Route, time_s: float, down: bool) -> None:
-        # The channel may have changed its player since the pedal went down.
-        state = self._inputs[route.master]
-        if down and state.pedalling is None:
-            state.pedalling = self.parts.get(route.player) or self._new_part(route.player)
+    def _hear_pedal(self, master: Channel, player: Channel | None, time_s: float) -> None:
+        """`player` is whose sustain pedal goes down. For a lift it is None: that may have changed since."""
+        state = self._inputs[master]
+        if player and state.pedalling is None:
+            state.pedalling = self.parts.get(player) or self._new_part(player)
         if part := state.pedalling:
-            part.pedal.move(time_s, route.master, down, idle=not part.waiting)
-        if not down:
+            part.pedal.move(time_s, master, player is not None, idle=not part.waiting)
+        if player is None:
             state.pedalling = None
 
     def _switch_place(self, channel: Channel, time_s: float) -> float:

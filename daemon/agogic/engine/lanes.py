@@ -1,7 +1,7 @@
 """The controllers that the engine works itself, pedal and swells, and how they give way to the input's."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from agogic.engine.channel import Channel
 from agogic.engine.foresight import Foresight
@@ -12,7 +12,7 @@ from agogic.engine.routing import Route
 from agogic.engine.swells import Swells
 from agogic.engine.timeline import Timeline
 from agogic.midi.events import Event
-from agogic.midi.messages import ENDS_NOTES, RESET_CONTROLLERS, SUSTAIN, controller_of
+from agogic.midi.messages import ENDS_NOTES, RESET_CONTROLLERS, SUSTAIN, VOLUME, controller_of
 
 _ENDS_OUR_PEDAL = ENDS_NOTES | {SUSTAIN, RESET_CONTROLLERS}
 
@@ -72,7 +72,7 @@ class Lanes:
         ):
             swells = self._swells_of(route)
             if controller == RESET_CONTROLLERS:
-                swells.put_back(time_s, event.id)
+                swells.reset(time_s, event.id, kept=(VOLUME,))  # as RP-015 has it
             swells.hear(event.time_s, controller, event.data[2])
             time_s = max(time_s, swells.last_s)
         return time_s
@@ -86,6 +86,13 @@ class Lanes:
                 self._pedal(route, time_s, event.id)
             if route.master in self._pedal_on:
                 self._pedal_on[route.master].follow_input(route.master, depth, time_s, event.id)
+
+    def reset(self, channels: Iterable[Channel], time_s: float, source: int) -> None:
+        """The instruments are about to forget their pedals and controllers."""
+        for channel in channels:
+            self.rest(channel, time_s, source)
+            if channel in self._swells:
+                self._swells[channel].reset(time_s, source)
 
     def lift_pedals(self, time_s: float, cause: Event | None) -> None:
         """Those on the cause's port, or all."""

@@ -1,11 +1,11 @@
 """Finds a part's top voice, for the `melody` direction."""
 
-from agogic.engine.note import Chord, InputNote
+from agogic.engine.dynamics import VOICE_REACH
+from agogic.engine.note import LEGATO_OVERLAP_S, Chord, InputNote
 
 _LEAD_STEPS = 14.0  # what `melody` adds to the top voice's lead: about as much again as a pianist's
 _MEMORY_NOTES = 16
-_BREATH_S, _LEAP = 0.31, 7  # within so short a rest, a note more than a fifth lower is accompaniment
-_OVERLAP_S = 0.057  # what a legato leaves
+_BREATH_S = 0.31  # within so short a rest, a note that is out of the voice's reach is accompaniment
 
 
 class Melody:
@@ -28,5 +28,5 @@ class Melody:
         if self._top is None:
             return True
         below = self._top.on.data[1] - note.on.data[1]
-        is_held = self._top.end_s > min(onset_s + _OVERLAP_S, horizon_s)
-        return below <= 0 or not (is_held or (below > _LEAP and onset_s - self._top.end_s < _BREATH_S))
+        is_held = self._top.end_s > min(onset_s + LEGATO_OVERLAP_S, horizon_s)
+        return below <= 0 or not (is_held or (below > VOICE_REACH and onset_s - self._top.end_s < _BREATH_S))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from agogic.engine.routing import Route
 from agogic.midi.events import Answer, Event
 
+LEGATO_OVERLAP_S = 0.057  # what a DAW's legato command leaves; notes that overlap by more are held together
 MOST_VOICES_ON_A_KEY = 16  # more are notes whose note-offs were lost
 
 
@@ -16,6 +17,7 @@ class Chord:
     onset_s: float
     route: Route  # the one that it arrived under and, once it is decided, the one that played it
     notes: list["InputNote"] = field(default_factory=list)
+    top: int = 0  # the highest pitch
 
     # The model's decisions.
     gap_s: float = math.inf  # since the part's last chord

@@ -16,7 +16,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from agogic.engine.channel import Channel
-from agogic.engine.note import MOST_VOICES_ON_A_KEY, InputNote
+from agogic.engine.note import LEGATO_OVERLAP_S, MOST_VOICES_ON_A_KEY, InputNote
 from agogic.midi.events import Answer, Event
 from agogic.midi.messages import note_off
 
@@ -25,7 +25,6 @@ _LEAST_GAP_S = 0.001  # keeps a release ahead of the next strike, however times 
 _NEUTRAL_RELEASE = 64
 _JOIN_S = 0.031  # a shorter gap is how an export writes notes that meet
 _NEARBY_S = 0.2  # a release from longer ago cannot have come to overlap the next note
-_OVERLAP_S = 0.057  # longer than a legato leaves, so two tracks really hold the key together
 
 
 @dataclass(slots=True)
@@ -151,7 +150,7 @@ class Output:
             return self._end_before(previous, note, time_s, latest_s)
         # A DAW may give each track an instrument of its own, so no track cuts another's note short.
         for other in dict.fromkeys((*channel.under.pop(pitch, ())[-MOST_VOICES_ON_A_KEY:], previous)):
-            if other.on.track != note.on.track and other.end_s > note.on.time_s + _OVERLAP_S:
+            if other.on.track != note.on.track and other.end_s > note.on.time_s + LEGATO_OVERLAP_S:
                 channel.under.setdefault(pitch, []).append(other)
             else:
                 time_s = self._end_before(other, note, time_s, latest_s)

@@ -2,14 +2,16 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from agogic.basis.family import CHORD_WINDOW_S, Table
 from agogic.basis.score import NO_PLACE, Score
 from agogic.engine import columns as column
 from agogic.engine.budget import Budget
 from agogic.engine.channel import Channel
+from agogic.engine.dynamics import VOICE_REACH
 from agogic.engine.expression import Expression
 from agogic.engine.foresight import Foresight
 from agogic.engine.melody import Melody
@@ -23,8 +25,10 @@ from agogic.predictive.sampler import QUARTER_S, Sampler
 
 LARGEST_CHORD = 48  # further notes only ride the warp, which bounds the cost of a chord
 _LARGEST_BATCH = 192  # chords: more would push the layers' outputs out of the processor's cache
-# Notes this close are one strum, flam or roll. Closer still, they are a chord that came down a cable.
-_GESTURE_FROM_S, _GESTURE_TO_S, _LONGEST_GESTURE_S = 0.0017, 0.0377, 0.311
+# How close notes must be to move as one gesture, and for how long: a drum roll is slower, and may go on.
+_STRUM, _ROLL = (0.0377, 0.311), (0.0647, math.inf)
+_CABLE_S = 0.0017  # closer than this, they are a chord that came down a cable
+_SEARCHED_CHORDS = 4
 
 
 class _Batch:
@@ -65,10 +69,13 @@ class Part:
             opened = chord = Chord(note.chord_s, route)
             self.waiting.append(chord)
         chord.notes.append(note)
+        if on.data[1] > chord.top:
+            chord.top = on.data[1]
         last, self._last = self._last, note
-        if last is not None and (gap_s := on.time_s - last.on.time_s) < _GESTURE_TO_S:
-            first = last.follows or (last if gap_s > _GESTURE_FROM_S else None)
-            if first is not None and on.time_s - first.on.time_s < _LONGEST_GESTURE_S:
+        reach_s, longest_s = _ROLL if route.drums else _STRUM
+        if last is not None and (gap_s := on.time_s - last.on.time_s) < reach_s:
+            first = last.follows or (last if gap_s > _CABLE_S else None)
+            if first is not None and on.time_s - first.on.time_s < longest_s:
                 note.follows = first
         pitch = route.instrument.drum_map.get(on.data[1], on.data[1]) if route.drums else on.data[1]
         note.number = self.score.add(note.chord_s, pitch, note.velocity, on.marks)
@@ -103,14 +110,24 @@ class Part:
                 self._adopt(new, budget, jumped)
             window += opens
             ahead = outline.ahead(onset_s) if outline else (math.nan, math.nan)
-            next_s = min(waiting[0].onset_s, horizon_s) if waiting else horizon_s
+            next_s = top_next_s = horizon_s
+            if waiting and waiting[0].onset_s < horizon_s:
+                next_s, top_next_s = waiting[0].onset_s, _top_voice_goes_on(chord, waiting, horizon_s)
             place_s = place.quarters * QUARTER_S if place.bar_quarters else onset_s - self._passage_s
             foot = self.pedal.at(onset_s, horizon_s)
             due.append(chord)
             batch.chords.append(chord)
             batch.contexts.append((horizon_s, *place, *ahead))
             batch.rows.append(
-                (onset_s, chord.gap_s, next_s, place_s, ahead[0], foot if new.may_pedal else column.NO_PEDAL)
+                (
+                    onset_s,
+                    chord.gap_s,
+                    next_s,
+                    top_next_s,
+                    place_s,
+                    ahead[0],
+                    foot if new.may_pedal else column.NO_PEDAL,
+                )
             )
             batch.windows.append(window)
         if batch.chords:
@@ -148,6 +165,17 @@ class Part:
         self._expression.tune(sampler)
         return sampler
 
+    def _direct(self, batch: _Batch, route: Route) -> Table:
+        """Each hand of a player may have directions of its own."""
+        rows = []
+        for chord, context in zip(batch.chords, batch.contexts, strict=True):
+            for note, lift in zip(chord.notes, self._melody.lifts(chord, context[0]), strict=True):
+                own = route.settings.channel(note.route.master.number + 1)
+                rows.append(
+                    (own.level, 0.0, 0.0) if route.drums else (own.level, own.legato, own.melody * lift)
+                )
+        return np.array(rows, float)
+
     def _perform(self, batch: _Batch) -> None:
         route = self._route
         assert route is not None
@@ -156,10 +184,11 @@ class Part:
         written = np.array([each for note in notes for each in (note.velocity, note.key, note.end_s)], float)
         written, chords = written.reshape(len(notes), -1), np.array(batch.rows)
         features, bounds = self.score.describe(route.model.basis, batch.contexts)
-        lifts: list[float] = []
-        if route.instrument.melody and not route.drums:
-            for chord, context in zip(batch.chords, batch.contexts, strict=True):
-                lifts += self._melody.lifts(chord, context[0])
+        directions = (
+            self._direct(batch, route)
+            if self._expression.is_directed
+            else np.zeros((len(notes), column.LIFT + 1))
+        )
         try:
             self._sampler = self._sampler or self._new_sampler(route, route.model)
             mean, deviation = self._sampler.sample(
@@ -167,7 +196,7 @@ class Part:
                 chords[:, column.PLACE].copy(), written[:, column.KEY].copy(),
                 mean_only=route.settings.temperature == 0,
             )  # fmt: skip
-            by_note, by_chord = self._expression.apply(mean, deviation, bounds, written, chords, lifts)
+            by_note, by_chord = self._expression.apply(mean, deviation, bounds, written, chords, directions)
         except Exception as error:  # whatever the model does, the notes must still sound
             if route.model is not self._failed:
                 self._notice(
@@ -183,6 +212,15 @@ class Part:
             chord.route = route
             if (first := chord.notes[0].follows) and first.chord:
                 chord.offset_s = first.chord.offset_s
+
+
+def _top_voice_goes_on(chord: Chord, later: Iterable[Chord], horizon_s: float) -> float:
+    """When a note next comes that is not far below the chord's top, as far as has been seen."""
+    for count, other in enumerate(later, 1):
+        is_unseen = other.onset_s + CHORD_WINDOW_S > horizon_s
+        if is_unseen or other.top >= chord.top - VOICE_REACH or count == _SEARCHED_CHORDS:
+            return min(other.onset_s, horizon_s)
+    return horizon_s
 
 
 def _differ(old: Route | None, new: Route) -> bool:

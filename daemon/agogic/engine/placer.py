@@ -29,7 +29,7 @@ class Placer:
         self.system_messages_s: deque[float] = deque()
         self._boundaries_s: deque[float] = deque()
         self._boundary_s, self._coming_s = -math.inf, math.inf  # the last one reached, and the next
-        self._timeline, self._output = timeline, output
+        self._router, self._timeline, self._output = router, timeline, output
         stretch = self.ensemble.warp.least_stretch
         self._lanes = Lanes(output, timeline, router.foresight, stretch, lambda: self.budget.look_ahead_s)
 
@@ -134,6 +134,9 @@ class Placer:
         if event.data in HALTS:
             self._lanes.lift_pedals(place_s, event)
         self._output.system(event, timekeeping=False)
+
+    def reset(self, place_s: float, event: Event) -> None:
+        self._lanes.reset(self._router.channels(event.port), place_s, event.id)
 
     def tick(self, place_s: float, event: Event) -> None:
         self._output.system(event, timekeeping=True)

@@ -1,7 +1,7 @@
 """How the settings apply to each channel: its role, its family, its model, its player and its MPE zone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from agogic.engine.casting import Casting, cast
@@ -109,7 +109,8 @@ class Router:
                     other.mpe_members = max(14 - members, 0)
             self._forget_routes(channel.port)
 
-    def observe_system(self, port: int, data: bytes) -> None:
+    def observe_system(self, port: int, data: bytes) -> bool:
+        """True if the message resets the instruments on that port."""
         if standard := reset_to(data):
             for channel in self.channels(port):
                 channel.reset(standard)
@@ -117,6 +118,7 @@ class Router:
         elif switch := kit_switch(data):
             self.channels(port)[switch[0]].kit = switch[1]
             self._forget_routes(port)
+        return standard is not None
 
     def _forget_routes(self, port: int) -> None:
         for key in range(CHANNELS * port, CHANNELS * (port + 1)):
@@ -186,7 +188,8 @@ class Router:
             return common, own.player
         label = self.foresight.staves.get((master.port, master.number))
         if casting.family.staves and (label is not None or master.program is not None):
-            return common, own, label, master.program or 0
+            undirected = replace(own, legato=0.0, melody=0.0, level=0.0, swing=0.0)
+            return common, undirected, label, master.program or 0
         return None
 
     def _zone(self, master: Channel) -> list[int]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from agogic.engine.channel import Channel
@@ -17,6 +17,7 @@ _PHRASE_STEPS = 14.0  # of velocity: a note that is played this much louder is n
 _ARCH, _FULL_ARCH_S, _LONGEST_ARCH_S = 0.9, 1.5, 8.0
 _DEPTH = 18.0  # either side of the written level, for a controller that chooses the dynamic, such as CC 1
 _VOLUME_DEPTH = 0.13  # a share, for one that only turns down: about 5 dB from top to bottom
+_SUDDEN_STEPS = 12  # a larger change of written velocity is a subito, and is not glided into
 _TAIL_S = 0.97  # the last note has died away, so putting a controller back is not heard
 _YIELD_S = 30.0
 
@@ -61,7 +62,7 @@ class Swells:
             self.put_back(time_s, source)
         starts, self._note = self._note is None, note
         self._keys_down += 1
-        if starts:
+        if starts or abs(note.on.data[2] - self._level) > _SUDDEN_STEPS:
             self._move(place_s, time_s, note, 1.0)
         if not self._stepping:
             self._stepping = True
@@ -80,6 +81,13 @@ class Swells:
                 resting = RESTING_VALUES.get(controller, 0) if lane.written is None else lane.written
                 self._send(time_s, controller, resting, source)
                 lane.sent = None
+
+    def reset(self, time_s: float, source: int, kept: Collection[int] = ()) -> None:
+        """The instrument's controllers return to their resting values, whatever the input had set."""
+        self.put_back(time_s, source)
+        for controller, lane in self._lanes.items():
+            if controller not in kept:
+                lane.written = None
 
     def _put_back_if_silent(self, place_s: float, source: int) -> None:
         if not self._keys_down and place_s >= self._silent_s:

@@ -6,6 +6,7 @@ import numpy as np
 
 from agogic.basis.family import Indices, Table
 from agogic.engine import columns as column
+from agogic.engine.dynamics import VOICE_REACH
 from agogic.engine.written_pedal import DOWN, FREE, RAISED
 from agogic.predictive import targets as target
 from agogic.system.compiled import compiled
@@ -18,6 +19,8 @@ _STACCATO_S, _STACCATO_OCTAVES = (
     0.47,
     -0.42,
 )  # so short a note before a rest keeps three quarters of its length
+_DAMPED_DEPTH = 0.4  # under a staccato the pedal goes no deeper, so the dampers still touch
+_STACCATO_RUN, _RUN_BREAKS_S = 3, 1.21
 _FINGERS_HOLD = 0.75  # where the writer leaves the pedal up, the fingers undo this much of the shortening
 _DETACHED_OCTAVES, _JOINED_OCTAVES = -1.0, 0.25  # what `legato` reaches at either end
 _MOST_HURRY, _MOST_DELAY = 0.4, 1.5  # shares of a gap: beyond them the rhythm is another one
@@ -29,6 +32,8 @@ _RITARDANDO_S, _LAST_TEMPO = 3.7, 0.62
 # Drums that are layered to make one sound, by General MIDI key: kicks, and snares with sticks and claps.
 _LAYER_OF = np.arange(128)
 _LAYER_OF[35], _LAYER_OF[37:41] = 36, 38
+# The state: the top voice's last key and onset, and how many of its notes in a row were staccato.
+_TOP_KEY, _TOP_S, _RUN, STATE_SIZE = range(4)
 
 
 @compiled
@@ -77,8 +82,8 @@ def offsets(
 
 @compiled
 def pedal_and_lengths(
-    values: Table, bounds: Indices, notes: Table, chords: Table, amounts: Table, legato: float,
-    by_note: Table, by_chord: Table,
+    values: Table, bounds: Indices, notes: Table, chords: Table, amounts: Table, legato: Table,
+    state: Table, by_note: Table, by_chord: Table,
 ) -> None:  # fmt: skip
     for chord in range(len(chords)):
         own, foot = values[bounds[chord] : bounds[chord + 1]], chords[chord, column.FOOT]
@@ -86,7 +91,12 @@ def pedal_and_lengths(
             0.5 + _PEDAL_REACH * math.tanh(_PEDAL_SLOPE * (_mean(own, target.PEDAL) - 0.5)), 0.0, 1.0
         )
         depth = min(wanted * amounts[chord, target.PEDAL], 1.0) if foot == FREE else 0.0
-        by_chord[chord, column.DEPTH] = depth * (1 + min(legato, 0.0))
+        start, stop = bounds[chord], bounds[chord + 1]
+        top = start + np.argmax(notes[start:stop, column.KEY])
+        is_detached = _top_voice_is_detached(notes[top], chords[chord], state)
+        if is_detached:
+            depth = min(depth, _DAMPED_DEPTH)
+        by_chord[chord, column.DEPTH] = depth * (1 + min(legato[top], 0.0))
         by_chord[chord, column.CLEARS] = _mean(own, target.LIFT) > _LIFT_THRESHOLD
         # A pianist lets go early where the pedal holds the sound. With no pedal, the finger must.
         held = 0.0 if foot == DOWN else max(wanted - depth, _FINGERS_HOLD * (foot == RAISED))
@@ -94,12 +104,27 @@ def pedal_and_lengths(
             octaves = amounts[chord, target.ARTICULATION] * values[note, target.ARTICULATION]
             octaves = _clip(octaves, _SHORTEST_OCTAVES, _LONGEST_OCTAVES)
             octaves = max(octaves, octaves * (1 - held))
-            end_s = notes[note, column.END]
-            is_short = end_s - chords[chord, column.ONSET] < _STACCATO_S
-            is_staccato = is_short and end_s + _REST_S <= chords[chord, column.NEXT]
-            if is_staccato:
-                octaves = max(octaves, _STACCATO_OCTAVES)
-            by_note[note, column.LENGTH_RATIO] = 2 ** _directed(octaves, legato)
+            if (is_detached and note == top) or _is_staccato(notes[note], chords[chord], column.NEXT):
+                octaves = _clip(octaves, _STACCATO_OCTAVES, 0.0)
+            by_note[note, column.LENGTH_RATIO] = 2 ** _directed(octaves, legato[note])
+
+
+@compiled
+def _top_voice_is_detached(top: Table, chord: Table, state: Table) -> bool:
+    """Over other voices, one short note only ends a phrase. A run of them is staccato."""
+    is_staccato = _is_staccato(top, chord, column.TOP_NEXT)
+    if chord[column.ONSET] - state[_TOP_S] > _RUN_BREAKS_S:
+        state[_RUN] = 0
+    if is_staccato or top[column.KEY] >= state[_TOP_KEY] - VOICE_REACH or not state[_RUN]:
+        state[_RUN] = state[_RUN] + 1 if is_staccato else 0
+        state[_TOP_KEY], state[_TOP_S] = top[column.KEY], chord[column.ONSET]
+    return is_staccato and state[_RUN] >= _STACCATO_RUN
+
+
+@compiled
+def _is_staccato(note: Table, chord: Table, next_column: int) -> bool:
+    limit_s: float = min(chord[column.ONSET] + _STACCATO_S, chord[next_column] - _REST_S)
+    return bool(note[column.END] < limit_s)
 
 
 @compiled

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from agogic.engine.cast import Player, players_of
 from agogic.engine.routing import Route, Router
-from agogic.files.preview import preview, track_names
+from agogic.files.lineup import track_names
+from agogic.files.preview import preview
 from agogic.midi.messages import CHANNEL_OF, SUSTAIN, controller_of, is_channel_message, is_note_on
 from agogic.midi.smf import MidiFile
 from agogic.midi.song import PORTS, Song

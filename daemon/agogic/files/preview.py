@@ -1,31 +1,26 @@
 """Reads a whole song ahead of the engine, for what only a file can tell: see `Foresight`."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
-from agogic.engine.families import family_named_in
 from agogic.engine.foresight import Address, Foresight
 from agogic.engine.written_pedal import CAUGHT_S
 from agogic.errors import InputError
+from agogic.files.lineup import find_lineup
 from agogic.midi import messages as midi
 from agogic.midi.metre import BeatGrid
 from agogic.midi.outline import Outline
-from agogic.midi.smf_track import CUE_POINT, INSTRUMENT_NAME, MARKER, TEXT, TRACK_NAME
-from agogic.midi.song import PORTS, Numbers, Song, channels_of, kinds_of
+from agogic.midi.smf_track import CUE_POINT, MARKER, TEXT
+from agogic.midi.song import Song, channels_of, kinds_of
 from agogic.settings.declarations import Retake, Settings
 
 _LOOP_MARKER = re.compile(
     rb"\W*(loop[\W_]*(start|begin|end|point)?|(start|end)[\W_]*loop)\W*|[][]", re.IGNORECASE
 )
-_LONGEST_NAME = 100
-# What tells one stave's track from the other's.
-_STAVE_WORDS = re.compile(
-    r"\b(right|left|[rl]\.? ?h|hands?|upper|lower|treble|bass|clef|(staff|stave|track|channel|midi) *\d*|"
-    r"rechts|links|droite|gauche)\b|[\W_]"
-)
+_LONGEST_MARKER = 100
 _MOSTLY = 0.5  # the share of its notes that a channel's own pedal covers, for it to speak for the whole piece
 _CURVE_VALUES = 3  # fewer are a level that was set, and perhaps reset
 
@@ -36,27 +31,15 @@ def preview(song: Song, settings: Settings, as_live: bool) -> tuple[Song, Foresi
     as_live: tell only what the instruments are, and where the loops and retakes lie.
     """
     table = _Table(song)
-    names = track_names(song)
-    if any("treble" in name.lower() for name in names.values()):  # then a "Bass" is its other stave
-        names = {track: re.sub(r"(?i)^bass$", "bass clef", name) for track, name in names.items()}
-    by_name = not table.data[table.kinds == midi.PROGRAM_CHANGE, 0].any()
-    if by_name:
-        song = replace(song, ports=_part_instruments(song, table, names))
-    tracks: defaultdict[Address, list[int]] = defaultdict(list)
-    for port, channel, track in table.strikes_by(song.ports, table.channels, song.tracks):
-        tracks[port, channel].append(track)
-    # A track of more channels than two staves take is named for the song, not for an instrument.
-    channel_counts = Counter(track for each in tracks.values() for track in each)
-    titles = {
-        address: next((names[each] for each in own if channel_counts[each] <= 2 and names.get(each)), "")
-        for address, own in tracks.items()
-    }
-    programmed = set(table.by(table.kinds == midi.PROGRAM_CHANGE, song.ports, table.channels))
+    parts = song.ports, table.channels, song.tracks
+    programs = table.by(table.kinds == midi.PROGRAM_CHANGE, *parts, table.data[:, 0])
+    lineup = find_lineup(song, table.strikes_by(*parts), programs)
+    if any(lineup.extra_ports.values()):
+        extra = np.array([lineup.extra_ports.get(track, 0) for track in range(len(song.end_ticks))], np.int32)
+        song = replace(song, ports=song.ports + extra[song.tracks])
     foresight = Foresight(
-        track_names={
-            address: title for address, title in titles.items() if by_name or address not in programmed
-        },
-        staves=_staves(titles, tracks, programmed),
+        track_names=lineup.track_names,
+        staves=lineup.staves,
         boundaries_s=_loop_points(song),
         retakes=[
             _retake_quarters(each, song, song.tempo_map.grid(settings.meter)) for each in settings.retake
@@ -75,29 +58,12 @@ def preview(song: Song, settings: Settings, as_live: bool) -> tuple[Song, Foresi
     )
 
 
-def track_names(song: Song) -> dict[int, str]:
-    names: dict[int, str] = {}
-    for index in song.meta_indices.tolist():
-        if song.messages[index].startswith((TRACK_NAME, INSTRUMENT_NAME)):
-            track, text = (
-                int(song.tracks[index]),
-                song.messages[index][2:_LONGEST_NAME].decode(errors="replace"),
-            )
-            # Of a track's name and its instrument's, the one that names a family counts.
-            if not names.get(track) or (family_named_in(text) and not family_named_in(names[track])):
-                names[track] = text.strip("\0 ")
-    return names
-
-
 class _Table:
     """A song's channel messages as arrays, which are quick to search."""
 
     def __init__(self, song: Song) -> None:
-        self.kinds, self.channels, self.data = (
-            kinds_of(song.heads),
-            channels_of(song.heads),
-            song.heads[:, 1:],
-        )
+        self.kinds, self.channels = kinds_of(song.heads), channels_of(song.heads)
+        self.data = song.heads[:, 1:]
         self.is_strike = (self.kinds == midi.NOTE_ON) & (self.data[:, 1] > 0)
         self.is_release = (self.kinds <= midi.NOTE_ON) & ~self.is_strike
         self.is_control = self.kinds == midi.CONTROL_CHANGE
@@ -114,42 +80,12 @@ class _Table:
         return self.by(self.is_strike, *columns)
 
 
-def _part_instruments(song: Song, table: _Table, names: dict[int, str]) -> Numbers:
-    """DAWs export every track on channel 1, with only its name to say what it plays."""
-    instruments: defaultdict[Address, dict[object, int]] = defaultdict(dict)
-    extra = np.zeros(len(song.end_ticks), np.int32)
-    for port, channel, track in table.strikes_by(song.ports, table.channels, song.tracks):
-        family = family_named_in(name := names.get(track, ""))
-        instrument = track if family and not family.staves else (family, family and _label(name))
-        known = instruments[port, channel]
-        extra[track] = max(extra[track], known.setdefault(instrument, len(known)))
-    return song.ports + PORTS * extra[song.tracks] if extra.any() else song.ports
-
-
-def _label(name: str) -> str:
-    return _STAVE_WORDS.sub("", name.lower())
-
-
-def _staves(
-    titles: dict[Address, str], tracks: dict[Address, list[int]], programmed: set[tuple[int, ...]]
-) -> dict[Address, str]:
-    labels, previous = {}, ""
-    for address, title in titles.items():
-        label = _label(title)
-        # Notation programs name only an instrument's first stave, or call the next just "left hand".
-        previous = label or previous
-        is_stave = title and label != re.sub(r"[\W_]", "", title.lower())
-        if address in programmed or is_stave or family_named_in(title) or len(tracks) == 2:
-            labels[address] = previous
-    return labels
-
-
 def _loop_points(song: Song) -> list[float]:
     return [
         float(song.times_s[index])
         for index in song.meta_indices.tolist()
         if song.messages[index].startswith((MARKER, CUE_POINT, TEXT))
-        and _LOOP_MARKER.fullmatch(song.messages[index][2:_LONGEST_NAME])
+        and _LOOP_MARKER.fullmatch(song.messages[index][2:_LONGEST_MARKER])
     ]
 
 
