@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from agogic.midi import messages as midi
 from agogic.midi.answers import Answers
+from agogic.midi.blocks import blockwise
 from agogic.midi.song import Heads, Numbers, Song, channels_of, heads_of, kinds_of, take_released
 from agogic.midi.tempo_map import Seconds, Ticks
 
@@ -42,13 +43,16 @@ class _ChannelOrder:
 
 def place(song: Song, answers: Answers, ticks: Ticks, as_written: NDArray[np.bool_]) -> Numbers:
     """Moves on the `ticks`, which never fall, of the answers that must wait. Returns each answer's track."""
-    heads, tracks, homes = heads_of(answers.messages), song.tracks[answers.sources], _home_tracks(song)
-    addresses = _addresses(song.ports[answers.sources], heads)
+    homes = _home_tracks(song)
+    heads, tracks = heads_of(answers.messages), song.tracks[answers.sources]
+    addresses = blockwise(
+        lambda sources, heads: _addresses(song.ports[sources], heads), answers.sources, heads
+    )
     on_channel = heads[:, 0] < midi.SYSEX
     # Most channels keep to one track and repeat no key within a tick, and then nothing of theirs moves.
-    shared = addresses[on_channel & _is_away(addresses, tracks, homes)]
+    shared = np.unique(addresses[on_channel & _is_away(addresses, tracks, homes)])
     contested = np.union1d(shared, _repeating(addresses, heads, ticks, answers.times_s))
-    rows = np.flatnonzero(on_channel & np.isin(addresses, contested))
+    rows = np.flatnonzero(on_channel & blockwise(lambda block: np.isin(block, contested), addresses))
 
     channels: defaultdict[int, _ChannelOrder] = defaultdict(_ChannelOrder)
     # Views give plain numbers, which are quicker than numpy's, with no copy of a column.
@@ -92,21 +96,21 @@ def _addresses(ports: Numbers, heads: Heads) -> Numbers:
 def _home_tracks(song: Song) -> dict[int, int]:
     """By rising address, the first track that has a note there. It takes what the engine adds."""
     strikes = kinds_of(song.heads) == midi.NOTE_ON
-    found, firsts = np.unique(_addresses(song.ports, song.heads)[strikes], return_index=True)
+    found, firsts = np.unique(blockwise(_addresses, song.ports, song.heads)[strikes], return_index=True)
     return dict(zip(found.tolist(), song.tracks[strikes][firsts].tolist(), strict=True))
 
 
 def _is_away(addresses: Numbers, tracks: Numbers, homes: dict[int, int]) -> NDArray[np.bool_]:
     """Whether each is outside its channel's home track. A channel without one borrows the next channel's."""
-    home_tracks = np.array([*homes.values(), -1], np.int32)
-    places = np.searchsorted(np.array(list(homes), np.int32), addresses)
-    return np.asarray(tracks != home_tracks[places])
+    housed, home_tracks = np.array(list(homes), np.int32), np.array([*homes.values(), -1], np.int32)
+    return blockwise(lambda at, own: own != home_tracks[np.searchsorted(housed, at)], addresses, tracks)
 
 
 def _repeating(addresses: Numbers, heads: Heads, ticks: Ticks, times_s: Seconds) -> Numbers:
     """The addresses at which a key has two events on a tick that stands for more than one time."""
     crowded = ticks[1:][(ticks[1:] == ticks[:-1]) & (times_s[1:] != times_s[:-1])]
-    is_crowded = np.append(crowded, -1)[np.searchsorted(crowded, ticks)] == ticks
+    padded = np.append(crowded, -1)
+    is_crowded = blockwise(lambda block: padded[np.searchsorted(crowded, block)] == block, ticks)
     rows = np.flatnonzero(is_crowded & (kinds_of(heads) < midi.KEY_PRESSURE))
     keys = _KEYS * addresses[rows].astype(np.int64) + heads[rows, 1]
     order = np.argsort(keys, kind="stable")

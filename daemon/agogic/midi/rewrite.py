@@ -1,12 +1,14 @@
 """Lays the engine's answers back into the tracks of a song, around its meta events."""
 
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agogic.midi.answers import Answers
+from agogic.midi.blocks import blockwise
 from agogic.midi.placement import place
 from agogic.midi.smf_track import META, MIDI_PORT, SET_TEMPO, TIME_SIGNATURE, Track
 from agogic.midi.song import PORTS, Numbers, Song, heads_of, named_ports
@@ -29,30 +31,43 @@ def rewrite(
     # The tempo map and the bar lines are the ruler by which drift is measured, so they never ride it.
     stays = np.array([each.startswith((SET_TEMPO, TIME_SIGNATURE)) for each in meta_messages], bool)
     meta_ticks = np.where(stays, meta_ticks * factor, _drifted(song, meta_ticks, factor, drift))
-    ticks, tracks = np.concatenate((ticks, meta_ticks)), np.concatenate((tracks, song.tracks[metas]))
+    tracks = np.concatenate((tracks, song.tracks[metas]))
+    ticks = np.concatenate((ticks, meta_ticks))
 
     # On its tick, a meta event goes before the first answer whose input came after it.
-    order = np.lexsort((np.concatenate((np.maximum.accumulate(answers.sources), metas)), ticks, tracks))
-    bounds = list(pairwise([0, *np.bincount(tracks, minlength=len(song.end_ticks)).cumsum().tolist()]))
+    ranks = np.concatenate((np.maximum.accumulate(answers.sources), metas))
+    order = np.lexsort((ranks, ticks, tracks)).astype(np.int32)
+    del ranks
+    tracks.sort()
+    bounds = np.searchsorted(tracks, np.arange(len(song.end_ticks) + 1, dtype=np.int32)).tolist()
     del tracks
-    ticks = ticks[order]
-    ports = song.ports[np.concatenate((answers.sources, metas))[order]] % PORTS
-    message_at = (answers.messages + meta_messages).__getitem__
-    messages = [tuple(map(message_at, order[start:stop].data)) for start, stop in bounds]
-    del order, message_at
+    own_rows = [order[start:stop] for start, stop in pairwise(bounds)]
+    own_ticks = [array("q", map(ticks.data.__getitem__, rows.data)) for rows in own_rows]
+    del ticks
+    sources = np.concatenate((answers.sources, metas))
+    ports = blockwise(lambda rows: (song.ports[rows] % PORTS).astype(np.uint8), sources)
+    del sources
+    played, count = answers.messages, len(answers.messages)
+
+    def messages_at(rows: Numbers) -> tuple[bytes, ...]:
+        return tuple(played[row] if row < count else meta_messages[row - count] for row in rows.data)
+
     ends = _drifted(song, np.array(song.end_ticks, np.int64), factor, drift).tolist()
     return [
-        _track(ticks[start:stop], own, ports[start:stop], end)
-        for (start, stop), own, end in zip(bounds, messages, ends, strict=True)
+        _track(own, messages_at(rows), ports[rows], end)
+        for own, rows, end in zip(own_ticks, own_rows, ends, strict=True)
     ]
 
 
 def _placed(song: Song, answers: Answers, factor: int, drift: Drift | None) -> tuple[Ticks, Numbers]:
     """Each answer's tick and track."""
+
+    def nearest(times_s: Seconds, sources: Numbers, on_time: NDArray[np.bool_]) -> Ticks:
+        return np.where(on_time, song.ticks[sources] * factor, song.tempo_map.ticks(times_s, factor))
+
     times_s = drift(answers.times_s) if drift else answers.times_s
-    ticks = song.tempo_map.ticks(times_s, factor)
-    on_time = times_s == song.times_s[answers.sources]
-    np.multiply(song.ticks[answers.sources], factor, out=ticks, where=on_time)
+    on_time = blockwise(lambda times_s, sources: times_s == song.times_s[sources], times_s, answers.sources)
+    ticks = blockwise(nearest, times_s, answers.sources, on_time)
     np.maximum.accumulate(ticks, out=ticks)
     return ticks, place(song, answers, ticks, on_time & ~answers.generated)
 
@@ -63,16 +78,19 @@ def _drifted(song: Song, ticks: Ticks, factor: int, drift: Drift | None) -> Tick
     return np.where(ticks > 0, song.tempo_map.ticks(drift(song.tempo_map.seconds(ticks)), factor), 0)
 
 
-def _track(ticks: Ticks, messages: tuple[bytes, ...], ports: Numbers, end_tick: int) -> Track:
+def _track(
+    ticks: Sequence[int], messages: tuple[bytes, ...], ports: NDArray[np.uint8], end_tick: int
+) -> Track:
     """`ports` are where the messages belong. One that has moved across a change of port is sent back."""
-    end_tick = max([end_tick, *ticks[-1:].tolist()])
-    in_force = named_ports(messages, heads_of(messages), np.zeros_like(ports)) if ports.any() else ports
-    all_ticks = array("q")
+    end_tick = max([end_tick, *ticks[-1:]])
+    in_force = (
+        named_ports(messages, heads_of(messages), np.zeros(len(ports), np.int32)) if ports.any() else ports
+    )
     if np.array_equal(ports, in_force):
-        all_ticks.frombytes(ticks.view(np.uint8).data)
-        return Track(all_ticks, messages, end_tick)
+        return Track(ticks, messages, end_tick)
+    all_ticks = array("q")
     all_messages: list[bytes] = []
-    for tick, message, port, named in zip(ticks.data, messages, ports.data, in_force.data, strict=True):
+    for tick, message, port, named in zip(ticks, messages, ports.data, in_force.data, strict=True):
         strayed = port != named and message[0] != META
         group = [MIDI_PORT + bytes([port]), message, MIDI_PORT + bytes([named])] if strayed else [message]
         all_messages += group

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agogic.midi import messages as midi
+from agogic.midi.blocks import blockwise
 from agogic.midi.events import Event
 from agogic.midi.marks import Marks
 from agogic.midi.metre import COMMON_TIME, BeatGrid, Meter
@@ -79,7 +80,7 @@ class Song:
         slips: set[str] = set()
         tempo_map = TempoMap.read(division, metas, slips)
         end_ticks = [track.end_tick for track in tracks]
-        times_s = tempo_map.seconds(ticks)
+        times_s = blockwise(tempo_map.seconds, ticks)
         marks = _marks(tracks, order) if any(track.marks for track in tracks) else {}
         return cls(
             messages, heads, ticks, times_s, numbers, ports, marks, end_ticks, tempo_map, sorted(slips)

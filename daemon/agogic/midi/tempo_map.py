@@ -60,14 +60,10 @@ class TempoMap:
 
     def ticks(self, times_s: Seconds, factor: int = 1) -> Ticks:
         """The nearest ticks at `factor` times the resolution. What is before the start is at the start."""
-        # In place, because a long file's times take much room.
-        elapsed = np.maximum(times_s, 0.0)
-        tempo = np.searchsorted(self.change_times_s, elapsed, "right") - 1
-        elapsed -= self.change_times_s[tempo]
-        elapsed /= self.tick_lengths_s[tempo]
-        elapsed *= factor
-        ticks = (self.change_ticks * factor)[tempo]
-        return np.add(ticks, np.rint(elapsed, out=elapsed), out=ticks, dtype=np.int64, casting="unsafe")
+        times_s = np.maximum(times_s, 0.0)
+        tempo = np.searchsorted(self.change_times_s, times_s, "right") - 1
+        elapsed = (times_s - self.change_times_s[tempo]) / self.tick_lengths_s[tempo]
+        return self.change_ticks[tempo] * factor + np.rint(elapsed * factor).astype(np.int64)
 
     def grid(self, meter: Meter | None = None) -> BeatGrid | None:
         """The beats and bars, in `meter` throughout if given. Time in SMPTE frames has none."""
