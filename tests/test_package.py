@@ -9,6 +9,8 @@ from zipfile import ZipFile
 
 import pytest
 
+from support.plugin import private_rendezvous
+
 ROOT = Path(__file__).parents[1]
 HOMES = {
     "daemon/agogic": "agogic",
@@ -42,14 +44,30 @@ def test_the_wheel_holds_every_module_model_and_profile_in_one_package(wheel):
     assert {name for name in ZipFile(wheel).namelist() if ".dist-info/" not in name} == wanted
 
 
-def test_the_installed_demo_runs_outside_the_checkout_without_torch(wheel, tmp_path):
-    site = tmp_path / "site"
+@pytest.fixture(scope="module")
+def site(wheel, tmp_path_factory):
+    site = tmp_path_factory.mktemp("site")
     subprocess.run(
         [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, wheel], check=True
     )
     (site / "torch.py").write_text("raise SystemExit('torch was imported')")
+    return site
+
+
+def run_installed(site, folder, *arguments):
     environment = {**os.environ, "PYTHONPATH": str(site)}
-    subprocess.run([sys.executable, site / "bin/agogic", "demo"], cwd=tmp_path, env=environment, check=True)
+    subprocess.run([sys.executable, *arguments], cwd=folder, env=environment, check=True)
+
+
+def test_the_installed_demo_runs_outside_the_checkout_without_torch(site, tmp_path):
+    run_installed(site, tmp_path, site / "bin/agogic", "demo")
     played = tmp_path / "agogic-demo"
     assert (played / "performed.mid").read_bytes() != (played / "flat.mid").read_bytes()
     assert list(site.rglob("*.nbi")), "the installed copy, not the checkout, should have been compiled"
+
+
+@pytest.mark.unportable
+def test_the_installed_package_builds_a_plug_in_that_performs(site, tmp_path):
+    run_installed(site, tmp_path, site / "bin/agogic", "plugin", "install", "--to", "built")
+    with private_rendezvous():
+        run_installed(site, tmp_path, ROOT / "tests/ports/plugin/round_trip.py", tmp_path / "built")

@@ -39,7 +39,8 @@ struct Host : Output {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
-    Absent mailbox;
+    static Absent mailbox;  // its queues are large, and slow to make under the sanitizer
+    for (Header header{}; mailbox.fromDaemon.peek(header);) mailbox.fromDaemon.pop(header);
     Relay relay(mailbox);
     FrameParser parser;
     Host host;

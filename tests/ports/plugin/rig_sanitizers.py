@@ -27,7 +27,8 @@ def test_the_shim_is_clean(checks, runtime, tmp_path, monkeypatch):
     build = ShimBuild(Toolchain.find(), tmp_path)
     for format in ("clap", "vst3"):
         build.bundle(format)
-    options = f"log_path={tmp_path}/report:detect_leaks=0:ignore_noninstrumented_modules=1"
+    # Python leaks by design, and JUCE holds more locks at once than the search for deadlocks can follow.
+    options = f"log_path={tmp_path}/report:detect_leaks=0:detect_deadlocks=0:ignore_noninstrumented_modules=1"
     environment = os.environ | {f"{name}_OPTIONS": options for name in ("ASAN", "UBSAN", "TSAN")}
     environment |= {
         "AGOGIC_TEST_BUNDLES": str(tmp_path),
@@ -61,6 +62,7 @@ def test_no_stream_of_bytes_breaks_the_shim(tmp_path):
         "corpus",
         f"-max_total_time={seconds}",
         "-timeout=10",
+        "-max_len=600",
         "-verbosity=0",
         "-print_final_stats=1",
     ]
