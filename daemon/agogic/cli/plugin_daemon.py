@@ -37,6 +37,8 @@ def serve(profile: str | None, broker: Broker | None, on_demand: bool) -> None:
     if on_demand:
         _leave_host()
     start_logging()
+    if on_demand:
+        logging.getLogger().handlers[0].addFilter(_keep_log_small)
     with _claim():
         settings = _settings(profile)
         run(_serve(listen(), settings, broker, _LINGER_S if on_demand else None))
@@ -49,9 +51,14 @@ def _leave_host() -> None:
         if os.getpgrp() != os.getpid():
             os.setsid()
     os.chdir(private_folder())
-    log = log_file()
-    mode = "w" if log.exists() and log.stat().st_size > _LARGEST_LOG_BYTES else "a"
-    sys.stderr = log.open(mode, buffering=1, encoding="utf-8", errors="backslashreplace")
+    sys.stderr = log_file().open("a", buffering=1, encoding="utf-8", errors="backslashreplace")
+
+
+def _keep_log_small(record: logging.LogRecord) -> bool:
+    """Its folder may be in memory, and nobody clears it."""
+    if sys.stderr.tell() > _LARGEST_LOG_BYTES:
+        sys.stderr.truncate(0)
+    return True
 
 
 def _claim() -> IO[bytes]:

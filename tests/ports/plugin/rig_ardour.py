@@ -9,9 +9,11 @@ import os
 import shutil
 import subprocess
 import time
+import wave
 from contextlib import ExitStack
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from agogic.midi.metre import Meter
@@ -26,6 +28,14 @@ from support.waiting import wait_until
 ARDOUR = "/usr/lib/ardour7"
 TRACKS = ("grid", "LV2", "VST3", "LV2-bypassed", "VST3-bypassed")
 LOWEST, QUARTERS, TICKS = 48, 24, 1920
+OTHERS = [
+    b"\xc0\x00",
+    b"\xe0\x01\x41",
+    b"\xb0\x15\x33",
+    b"\xd0\x20",
+    b"\xa0\x32\x21",
+    b"\xf0\x7d\x01\x02\xf7",
+]
 CREATE = """
 s = create_session("s", "s", 48000)
 local one = ARDOUR.ChanCount(ARDOUR.DataType("midi"), 1)
@@ -90,8 +100,9 @@ if "--on-demand" in sys.orig_argv:
     def spy_feed(self, event):
         if event.data[0] == 0x90:
             pitches[id(self._clock), event.time_s] = event.data[1]
-        elif 0xB0 <= event.data[0] < 0xF0 and event.data[1] not in (64, 123):
-            open({log!r} + ".stray", "a").close()
+        elif event.data[0] & 0xF0 == 0xB0 and event.data[1] == 7:  # the clip sets no volume
+            with open({log!r} + ".stray", "a") as log:
+                print(event.data.hex(), file=log)
         feed(self, event)
 
     def spy_place(self, time_s, seen_s):
@@ -118,11 +129,12 @@ def add_waltz(session):
     clips = session / "interchange/s/midifiles"
     clips.mkdir(parents=True, exist_ok=True)
     notes = [Note(step / 2, step / 2 + 0.45, LOWEST + step, 80) for step in range(QUARTERS)]
+    others = [(1.1 + index / 10, data) for index, data in enumerate(OTHERS)]
     tree = ElementTree.parse(session / "s.ardour")
     tree.getroot().set("id-counter", "9000")
     tree.find("TempoMap/Meters/Meter").set("divisions-per-bar", "3")
     for number, playlist in enumerate(tree.findall("Playlists/Playlist")):
-        write_song(clips / f"{number}.mid", note_messages(notes), meter=Meter(3, 4))
+        write_song(clips / f"{number}.mid", note_messages(notes) + others, meter=Meter(3, 4))
         source = str(8000 + number)
         ElementTree.SubElement(
             tree.find("Sources"), "Source", name=f"{number}.mid", type="midi", flags="", id=source, origin=""
@@ -179,10 +191,10 @@ def takes(bundles, tmp_path_factory):
             places.write_text("")
             for recorder in recorders.values():
                 recorder.heard.clear()
-        takes["mix"] = (folder / "mix.wav").read_bytes()
+        takes["mix"] = folder / "mix.wav"
         (folder / "go-end").touch()
         assert ardour.wait() == 0
-        assert not list(folder.glob("*.stray")), "a controller came that is not in the clip"
+        takes["stray"] = [path.read_text() for path in folder.glob("*.stray")]
         wait_until(lambda: has_ended(started), "the daemon to end after its last instance")
     return takes
 
@@ -232,8 +244,19 @@ def test_both_formats_play_one_take_and_export_what_was_heard(takes):
     assert openings == 4 * openings[:1]
 
 
+def test_opening_the_session_sends_no_controller_that_is_not_in_the_clip(takes):
+    assert takes["stray"] == []
+
+
+@pytest.mark.parametrize("track", TRACKS)
+def test_every_kind_of_message_in_the_clip_passes(takes, track):
+    lost = set(OTHERS) - {data for _, data in takes["play"][track]}
+    # Ardour 7 loses programs and channel pressure on the way through a VST3.
+    assert {data[0] for data in lost} <= ({0xC0, 0xD0} if "VST3" in track else set())
+
+
 def test_an_instrument_after_it_sounds_from_the_exports_start(takes):
-    samples = takes["mix"][takes["mix"].index(b"data") + 8 :]
-    # Ardour writes 24-bit stereo, and does not dither it.
-    assert (len(samples) - len(samples.lstrip(b"\0"))) / 6 / RATE < 0.05
-    assert len(set(samples[6 * RATE * 11 : 6 * RATE * 12])) > 200
+    with wave.open(str(takes["mix"])) as mix:
+        left = np.abs(np.frombuffer(mix.readframes(QUARTERS * RATE // 2), np.int16)[::2])
+    assert np.argmax(left > 50) < 0.005 * RATE
+    assert left.reshape(QUARTERS, -1).max(axis=1).min() > 500

@@ -133,8 +133,8 @@ def test_bypassed_every_message_keeps_its_sample_its_value_and_its_order(bundles
     ]
     script += [(2 + step / 50, control(step % 120, step, step % 16)) for step in range(128)]
     for step, value in enumerate([0, 1, 63, 64, 65, 126, 127]):
-        others = [(0xE3, value, value), (0xE3, 0, value), (0xD4, value), (0xA5, 60, value)]
-        script += [(5 + step / 5 + index / 25, bytes(data)) for index, data in enumerate(others)]
+        others = [(0xE3, value, value), (0xE3, 0, value), (0xD4, value), (0xC6, value), (0xA5, 60, value)]
+        script += [(5 + step / 5 + index / 30, bytes(data)) for index, data in enumerate(others)]
     # Controllers among notes in one block, which DPF by itself puts out of order.
     script += [(7 + step / 2000, control(step, 9) if step % 2 else off(step)) for step in range(20)]
     with vst3(bundles, bypass=1) as plugin:
