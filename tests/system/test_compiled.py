@@ -1,4 +1,5 @@
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -111,3 +112,12 @@ print(*sorted(fingerprint(each, _OPTIONS).hex() for each in loops))
     )
     assert len(first) > 20
     assert first == second
+
+
+def test_even_a_long_helper_is_built_into_its_caller(load, tmp_path):
+    steps = "".join(f"    x = math.sin(x) + {step}\n" for step in range(60))
+    helper = f"import math\n@compiled\ndef helper(x):\n{steps}    return x\n"
+    (tmp_path / "doubling.py").write_text(SOURCE.replace("2 * x", "helper(helper(x))") + helper)
+    double = load()
+    double(1.0)
+    assert not re.findall(r"call .*6helper", double.inspect_llvm(double.signatures[0]))

@@ -20,6 +20,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
+    # Else fresh code calls a helper's own machine code and cached code calls a copy, which rounds
+    # differently, and a seed's first performance is not quite the same as its later ones.
+    "forceinline": True,
     "fastmath": {"contract", "reassoc", "arcp"},
 }
 
