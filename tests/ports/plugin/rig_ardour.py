@@ -48,10 +48,12 @@ for track in s:get_tracks():iter() do
     if name ~= "grid" then
         local plugin = ARDOUR.LuaAPI.new_plugin(s, "agogic", ARDOUR.PluginType[name:match("%w+")], "")
         assert(not plugin:isnil() and track:add_processor_by_index(plugin, 0, nil, true) == 0)
+        sleep(1)  -- JACK has been seen to drop Ardour when ports change right after a latency has
     end
 end
 local synth = ARDOUR.LuaAPI.new_plugin(s, "https://community.ardour.org/node/7596", ARDOUR.PluginType.LV2, "")
 assert(s:route_by_name("LV2-sounding"):add_processor_by_index(synth, 1, nil, true) == 0)
+sleep(1) assert(AudioEngine:running())
 s:save_state("", false, false, false, false, false) close_session()
 """
 PLAY = """
