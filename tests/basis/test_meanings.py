@@ -5,24 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from agogic.basis.registry import Basis
 from agogic.basis.scaling import interval, log_time
 from agogic.midi.metre import Meter
-from support.describing import describe, random_score
-
-
-def named(family, notes, look_ahead_s=4.0, **context):
-    """For each note, its values by name."""
-    basis = Basis([family])
-    names = [name.partition(".")[2] for name in basis.functions]
-    features, _ = describe(basis, notes, look_ahead_s=look_ahead_s, **context)
-    return [dict(zip(names, row, strict=True)) for row in features.tolist()]
-
-
-def check(values, only=False, **expected):
-    """With `only`, every value that is not named must be zero."""
-    expected = dict.fromkeys(values if only else (), 0) | expected
-    assert {name: values[name] for name in expected} == pytest.approx(expected, abs=1e-4)
+from support.describing import check, named, random_score
 
 
 def melody(pitches, step_s=0.5):

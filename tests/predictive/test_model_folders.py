@@ -7,7 +7,6 @@ from safetensors.numpy import load_file, save_file
 
 from agogic.errors import InputError
 from agogic.predictive.catalog import find_model, list_models, load_model
-from agogic.predictive.model import write_model
 from agogic.training.output import ModelFolder
 from support.commands import agogic
 from support.describing import describe, random_score
@@ -51,7 +50,7 @@ def velocity(document):
         (lambda top: rename(velocity(top), "gain", "gian"), ["targets.velocity.gian", "'gain'"]),
         (lambda top: top.pop("instrument"), ["'instrument' is missing"]),
         (lambda top: velocity(top).pop("scale"), ["'targets.velocity.scale' is missing"]),
-        (lambda top: top.update(kind="\ud800"), ["kind: must be linear or"]),
+        (lambda top: top.update(kind="\ud800"), ["kind: must be linear, "]),
         (lambda top: top.pop("format"), ["'format' is missing"]),
         (lambda top: top.update(kind="recurent"), ["kind", "'recurrent'"]),
         (lambda top: top.update(kind=3), ["kind", "must be text"]),
@@ -157,7 +156,7 @@ def test_a_model_from_before_some_functions_existed_still_plays_the_same(folder)
 
 def test_a_written_model_reads_back_the_same(folder, tmp_path):
     model = load_model("mine")
-    write_model(model, tmp_path / "copy")
+    ModelFolder(tmp_path / "copy", "", overwrite=False).publish(model)
     copy = load_model(str(tmp_path / "copy"))
     assert copy.manifest == model.manifest
     np.testing.assert_equal(

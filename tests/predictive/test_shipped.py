@@ -138,7 +138,7 @@ def test_the_sampler_produces_the_three_noise_terms():
 
 
 def test_a_model_that_learned_no_timing_takes_its_spread_from_the_setting():
-    noise = noise_alone(load_model("pop"), np.full(1000, 0.25), 2)
+    noise = noise_alone(load_model("pop"), np.full(16000, 0.25), 2)
     assert noise[..., TIMING].std() == pytest.approx(0.004, rel=0.05)
     assert not noise[..., TEMPO].any()
 

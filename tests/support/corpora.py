@@ -44,6 +44,15 @@ def drum_notes(seed, bars=12, accent=25, late_s=0.0, spread_s=0.008, division=2,
     return notes
 
 
+def freely(notes):
+    """The notes with no click: slower, and with a tempo that sways by a tenth."""
+
+    def sway(time_s):
+        return 1.137 * time_s + 0.3 * np.sin(time_s / 3)
+
+    return [note._replace(onset_s=sway(note.onset_s), end_s=sway(note.end_s)) for note in notes]
+
+
 def write_take(path, notes):
     write_song(path, note_messages(notes))
     return path

@@ -1,7 +1,9 @@
 """Scores as the basis functions read them: rows of onset, pitch and end, in seconds."""
 
 import numpy as np
+import pytest
 
+from agogic.basis.registry import Basis
 from agogic.basis.score import NO_PLACE, Score
 from agogic.midi.marks import Marks
 from agogic.midi.metre import COMMON_TIME, place_in_bar
@@ -43,3 +45,17 @@ def describe(basis, notes, **context):
     notes, score = np.array(notes, float), Score()
     score.extend(notes)
     return score.describe(basis, contexts(np.unique(notes[:, 0]), **context))
+
+
+def named(family, notes, look_ahead_s=4.0, **context):
+    """For each note, its values by name."""
+    basis = Basis([family])
+    names = [name.partition(".")[2] for name in basis.functions]
+    features, _ = describe(basis, notes, look_ahead_s=look_ahead_s, **context)
+    return [dict(zip(names, row, strict=True)) for row in features.tolist()]
+
+
+def check(values, only=False, **expected):
+    """With `only`, every value that is not named must be zero."""
+    expected = dict.fromkeys(values if only else (), 0) | expected
+    assert {name: values[name] for name in expected} == pytest.approx(expected, abs=1e-4)

@@ -10,10 +10,11 @@ from agogic.predictive.catalog import load_model
 from agogic.predictive.linear import LinearPredictor
 from agogic.predictive.manifest import TargetFit
 from agogic.training.corpora.reading import read_corpora
+from agogic.training.dataset.dataset import Dataset
 from agogic.training.dataset.examples import LabelledPiece
 from agogic.training.evaluate.likelihood import score_distribution
 from support.commands import agogic
-from support.corpora import keyboard_notes, write_aligned, write_groove, write_solos, write_take
+from support.corpora import freely, keyboard_notes, write_aligned, write_groove, write_solos, write_take
 
 torch = pytest.importorskip("torch")
 
@@ -144,6 +145,29 @@ def test_takes_alone_can_be_trained_on(tmp_path):
     assert not {"tempo", "pedal"} & set(manifest.targets)
     assert not any(name.startswith("harmony") for name in manifest.functions)
     assert report(tmp_path / "model", takes[0])["curves"]["velocity"]["r"] > 0.8
+
+
+def test_free_playing_is_learned_from_in_samples_of_bounded_size(data, tmp_path, monkeypatch):
+    for seed in range(20):
+        write_take(tmp_path / "free" / f"{seed}.mid", freely(keyboard_notes(seed + 10)))
+    (tmp_path / "free" / "9.mid").write_text("damaged, and not in the first sample")
+    sampled, prepare = [], Dataset.for_epoch
+
+    def noting(dataset, rng):
+        pieces, folds = prepare(dataset, rng)
+        sampled.append({labelled.piece.name for labelled in pieces})
+        return pieces, folds
+
+    monkeypatch.setattr(Dataset, "for_epoch", noting)
+    monkeypatch.setattr("agogic.training.corpora.reading._MOST_TAKE_NOTES", 4 * len(keyboard_notes(0)))
+    agogic("train", tmp_path / "free", "-o", tmp_path / "model", "--width", 16, "--epochs", 12)
+    assert {len(names) for names in sampled} == {4}
+    assert len(set().union(*sampled)) > 12
+    model = load_model(str(tmp_path / "model"))
+    assert {"velocity", "tempo", "timing"} <= set(model.manifest.targets)
+    assert not {"metrical", "markings"} & set(model.basis.families)
+    assert "20 recordings" in model.manifest.about.data
+    assert report(tmp_path / "model", data / "validation")["curves"]["velocity"]["r"] > 0.6
 
 
 def test_validation_data_that_was_trained_on_is_refused(data, tmp_path):

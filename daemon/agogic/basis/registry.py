@@ -13,7 +13,7 @@ from agogic.basis.family import Family
 _MELODIC = ("texture", "voice", "rhythm", "metrical", "context")
 # What a new model of each instrument reads.
 FAMILIES_OF = {
-    "keyboard": (*_MELODIC, "repetition", "harmony", "dynamics"),
+    "keyboard": (*_MELODIC, "repetition", "harmony", "dynamics", "lengths", "markings", "ending"),
     "line": (*_MELODIC, "dynamics"),
     "drums": ("metrical", "kit", "dynamics"),
 }

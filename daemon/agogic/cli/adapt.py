@@ -1,5 +1,6 @@
 """agogic adapt"""
 
+import os
 import shlex
 from pathlib import Path
 
@@ -21,7 +22,7 @@ def command(
 ) -> None:
     """Give a model your touch, from a few minutes of your playing.
 
-    TAKES are MIDI files played to a click, match files, or folders of either.
+    TAKES are MIDI files, match files, or folders of either. Drums must be played to a click.
     """
     from agogic.predictive.catalog import find_model, load_model
     from agogic.training import pipeline
@@ -32,7 +33,7 @@ def command(
     model, base = load_model(name), find_model(name).absolute().name
     words = ["agogic", "adapt", base, *(path.name for path in takes), "-o", output.absolute().name]
     given = CardText(shlex.join(words), f"{base}, adapted to one player's touch.", credit, licence)
-    folder = ModelFolder(output, (given, [path.absolute() for path in takes]), overwrite)
+    folder = ModelFolder(output, shlex.join(["adapt", name, *map(os.path.abspath, takes)]), overwrite)
     with reporting() as report:
         corpus = read_corpora(takes, drums=model.plays_drums, progress=track, warn=report.warn)
     pipeline.check_instrument(model, base, corpus)

@@ -1,12 +1,20 @@
 """agogic train"""
 
+import os
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from agogic.cli.model_options import credit_option, licence_option, output_option, overwrite_option
+from agogic.cli.model_options import (
+    credit_option,
+    licence_option,
+    output_option,
+    overwrite_option,
+    scores_option,
+)
 from agogic.cli.progress import reporting, track
 from agogic.errors import InputError
 
@@ -33,6 +41,7 @@ _CORPUS = click.Path(exists=True, path_type=Path)
 @click.option(
     "--validation", type=_CORPUS, help="A corpus to measure the card's figures on. It is not trained on."
 )
+@scores_option
 @click.option("--description", help="For the model card.")
 @credit_option
 @licence_option
@@ -53,22 +62,22 @@ def command(corpora: tuple[Path, ...], output: Path, overwrite: bool, **options:
     if start := options["start"]:
         recipe = recipe.starting_from(load_model(start), start)
         options["start"] = find_model(start).absolute().name
-    line = _command_line(corpora, output, options)
-    folder = ModelFolder(output, (line, [path.absolute() for path in corpora]), overwrite)
+    folder = ModelFolder(output, _arguments(corpora, output, options, os.path.abspath), overwrite)
     if options["kind"] == "harmony":
         if len(corpora) > 1 or start:
             raise InputError("--kind harmony takes one folder of POP909 songs, and no --from")
-        folder.publish_harmony(*fit_folder(corpora[0]))
+        folder.write(*fit_folder(corpora[0]))
         click.echo(f"Wrote {output}")
         return
     with reporting() as report:
-        corpus = read_corpora(corpora, progress=track, warn=report.warn)
+        corpus = read_corpora(corpora, progress=track, warn=report.warn, scores=options["scores"])
     if recipe.start:
         pipeline.check_instrument(recipe.start, start, corpus)
     measured, label = corpus, "the training data, which flatters it"
     if validation := options["validation"]:
         measured, label = read_corpora([validation], "validation", progress=track), "the validation data"
         pipeline.check_validation(corpus, measured)
+    line = f"agogic {_arguments(corpora, output, options, _corpus_name)}"
     given = CardText(line, *(options[name] for name in ("description", "credit", "licence")))
     about = about_model(corpus, given, recipe.start.manifest.about if recipe.start else None)
     model = pipeline.train(corpus, recipe, about, folder.checkpoint, track)
@@ -78,16 +87,16 @@ def command(corpora: tuple[Path, ...], output: Path, overwrite: bool, **options:
         report.warn("the card says that the data's licence is unknown; --licence states it")
 
 
-def _command_line(corpora: tuple[Path, ...], output: Path, options: dict[str, Any]) -> str:
-    """As it goes on the card, which may be published: of each path, only as much as names the corpus."""
+def _corpus_name(path: Path) -> str:
+    """For the card, which may be published: only as much of a path as names the corpus."""
+    path = path.absolute()
+    return f"{path.parent.name}/{path.name}" if path.name in ("train", "loose", "validation") else path.name
 
-    def short(path: Path) -> str:
-        path = path.absolute()
-        return (
-            f"{path.parent.name}/{path.name}" if path.name in ("train", "loose", "validation") else path.name
-        )
 
-    words = ["agogic", "train", *map(short, corpora), "-o", short(output)]
+def _arguments(
+    corpora: tuple[Path, ...], output: Path, options: dict[str, Any], spell: Callable[[Path], str]
+) -> str:
+    words = ["train", *map(spell, corpora), "-o", spell(output)]
     names = ("kind", "seed") if options["kind"] == "linear" else ("kind", "seed", "epochs", "width")
     if options["start"]:
         words, names = [*words, "--from", options["start"]], ("seed", "epochs")
@@ -95,6 +104,7 @@ def _command_line(corpora: tuple[Path, ...], output: Path, options: dict[str, An
         words += [f"--{name}", str(options[name])]
     for family in options["without"]:
         words += ["--without", family]
-    if options["validation"]:
-        words += ["--validation", short(options["validation"])]
+    for name in ("scores", "validation"):
+        if options[name]:
+            words += [f"--{name}", spell(options[name])]
     return shlex.join(words)

@@ -18,7 +18,6 @@ from agogic.predictive.manifest import FORMAT_VERSION, MANIFEST, Manifest, Targe
 from agogic.predictive.network import NetworkPredictor
 from agogic.predictive.predictor import Array, Predictor, Tensors, check_shapes
 from agogic.predictive.targets import TARGETS
-from agogic.system.atomic import write_atomically
 from agogic.system.logs import printable
 
 WEIGHTS = "weights.safetensors"
@@ -126,11 +125,11 @@ def _check_fit(model: Model) -> None:
     check_shapes({"player_prior": prior}, {"player_prior": shape})
 
 
-def write_model(model: Model, folder: Path) -> None:
+def model_files(model: Model) -> dict[str, bytes]:
+    """The contents of a model's folder by name, but for its card."""
     tensors = {**model.predictor.tensors, "player_prior": model.player_prior}
-    write_atomically(
-        folder / WEIGHTS,
-        save({name: np.ascontiguousarray(each, np.float32) for name, each in tensors.items()}),
-    )
     document = {"format": FORMAT_VERSION, **asdict(model.manifest)}
-    write_atomically(folder / MANIFEST, json.dumps(document, indent=1).encode() + b"\n")
+    return {
+        WEIGHTS: save({name: np.ascontiguousarray(each, np.float32) for name, each in tensors.items()}),
+        MANIFEST: json.dumps(document, indent=1).encode() + b"\n",
+    }

@@ -49,6 +49,9 @@ def _count(corpus: Corpus) -> str:
     pieces = corpus.pieces
     performances = sum(len(piece.performances) for piece in pieces if piece.source == "aligned")
     works = len({piece.name for piece in pieces})
+    if corpus.takes:
+        others = {piece.name for piece in pieces[: corpus.whole]}
+        return f"Random samples of {len(others) + len(corpus.takes)} recordings"
     if performances:
         return f"{_counted(performances, 'performance')} of {_counted(works, 'score')}"
     return _counted(works, "recording")

@@ -40,7 +40,7 @@ class Recipe:
 
 
 def train(corpus: Corpus, recipe: Recipe, about: About, checkpoint: Path, progress: Progress) -> Model:
-    dataset = Dataset(corpus.pieces, recipe.seed, recipe.without)
+    dataset = Dataset(corpus, recipe.seed, recipe.without)
     if recipe.kind == "linear":
         tensors = fit_linear(dataset, progress)
     else:
@@ -105,7 +105,7 @@ def with_about(model: Model, about: About) -> Model:
 def _fit_non_linear(dataset: Dataset, recipe: Recipe, checkpoint: Path, progress: Progress) -> Tensors:
     try:
         from agogic.training.fit.network import Shape
-        from agogic.training.fit.trainer import DRUM_OBJECTIVE, Objective, fit_network
+        from agogic.training.fit.trainer import DRUM_OBJECTIVE, LIGHT_OBJECTIVE, Objective, fit_network
     except ModuleNotFoundError as error:
         raise AgogicError(
             f"training a network needs {error.name}; install agogic with its `train` extra"
@@ -115,5 +115,7 @@ def _fit_non_linear(dataset: Dataset, recipe: Recipe, checkpoint: Path, progress
     objective = Objective()
     if dataset.instrument == "drums":
         shape, objective = replace(shape, input_dropout=0.03, dropout=0.0), DRUM_OBJECTIVE
+    elif dataset.is_sample or dataset.instrument == "line":
+        objective = LIGHT_OBJECTIVE
     fitted = fit_network(dataset, shape, objective, recipe.epochs, recipe.start, checkpoint, progress)
     return add_posterior(fitted.weights, fitted.alphas, fitted.betas, dataset, progress)

@@ -8,7 +8,7 @@ import pytest
 from agogic.errors import InputError
 from agogic.predictive.catalog import find_model, load_model
 from support.commands import agogic
-from support.corpora import drum_notes, keyboard_notes, write_aligned, write_take
+from support.corpora import drum_notes, freely, keyboard_notes, write_aligned, write_take
 
 PLAYERS = {"piano": keyboard_notes, "drums": drum_notes}
 
@@ -55,10 +55,23 @@ def off_the_click(notes):
     return [note._replace(onset_s=note.onset_s * 1.07, end_s=note.end_s * 1.07) for note in notes]
 
 
+def test_a_pianist_needs_no_click(tmp_path):
+    for seed in range(4):
+        write_take(tmp_path / "takes" / f"{seed}.mid", freely(upside_down(keyboard_notes(seed, bars=22))))
+    other = write_take(tmp_path / "other.mid", upside_down(keyboard_notes(9)))
+    assert not agogic("adapt", "piano", tmp_path / "takes", "-o", tmp_path / "mine").stderr
+    before, after = (report(each, other)["curves"]["velocity"]["r"] for each in ("piano", tmp_path / "mine"))
+    assert after > before + 0.05
+
+
+def upside_down(notes):
+    """As played by someone who brings out the bass."""
+    return [note._replace(velocity=note.velocity + 40 * (note.pitch < 60)) for note in notes]
+
+
 @pytest.mark.parametrize(
     ("name", "notes", "cause"),
     [
-        ("piano", off_the_click(keyboard_notes(0)), "off the grid"),
         ("drums", off_the_click(drum_notes(0)), "off the grid"),
         ("piano", [note._replace(velocity=64) for note in keyboard_notes(0)], "flat velocity"),
         ("piano", keyboard_notes(0, spread_s=0), "already quantized"),

@@ -7,14 +7,14 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from agogic.midi.metre import BeatGrid, Meter
+from agogic.midi.metre import COMMON_TIME, BeatGrid, Meter
 from agogic.predictive.manifest import Instrument
 from agogic.training.corpora.provenance import Provenance
 
 Values: TypeAlias = NDArray[np.float64]
-# line: a soloist, transcribed. aligned: piano, matched to a score. keys, drums: played to a click.
-# sequenced: onsets are on the grid.
-Source: TypeAlias = Literal["aligned", "keys", "drums", "sequenced", "line"]
+# aligned: piano, matched to a score. free: piano, with a guessed score. keys, drums: played to a click.
+# sequenced: onsets are on the grid. line: a soloist, transcribed.
+Source: TypeAlias = Literal["aligned", "free", "keys", "drums", "sequenced", "line"]
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Piece:
     quarters: Values
     lengths: Values
     pitch: Values
-    meters: list[tuple[float, Meter]]
+    meters: list[tuple[float, Meter]]  # none where the metre is unknown
     quarter_s: float  # the performances' median tempo
     performances: list[Performance]
     # Another reading of a piece in the same corpus (other repeats, another grid): trained on, never scored.
@@ -69,7 +69,7 @@ class Piece:
 
     @cached_property
     def grid(self) -> BeatGrid:
-        starts, meters = zip(*self.meters, strict=True)
+        starts, meters = zip(*self.meters or [(0.0, COMMON_TIME)], strict=True)
         return BeatGrid([0.0], [0.0], [self.quarter_s], starts, meters)
 
 

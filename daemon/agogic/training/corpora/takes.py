@@ -1,4 +1,4 @@
-"""Reads takes: MIDI played to a click, with no score. The score is inferred by snapping to a grid."""
+"""Reads takes: MIDI with no score. One that follows its file's beat gets a score by snapping to a grid."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,7 +7,9 @@ import numpy as np
 
 from agogic.errors import InputError
 from agogic.midi.messages import DRUM_CHANNEL
+from agogic.midi.metre import BeatGrid
 from agogic.midi.song import Note, read_song
+from agogic.training.corpora.free_playing import guess_piece
 from agogic.training.corpora.piece import Performance, Piece, Source, Values, quantized_piece
 
 # The rim and edge notes of Roland kits, as General MIDI names them.
@@ -17,7 +19,7 @@ _HIGHEST_KIT_KEY, _LONGEST_STROKE_S = 59, 0.13
 _FEWEST_NOTES, _FEWEST_ONSETS = 8, 16
 _ONE_ONSET_QUARTERS = 0.06
 _LEAST_VELOCITY_SPREAD = 2.0
-_LEAST_GRID_FIT = 0.1
+_LEAST_DRUM_FIT, _LEAST_KEYS_FIT = 0.1, 0.3  # keys that fit worse are better read as free playing
 # No player puts most notes within a millisecond of this grid, which holds every common one.
 _FINEST_DIVISION, _EXACT_S = 24, 0.001
 _LEAST_SWING_QUARTERS = 0.015
@@ -46,17 +48,14 @@ def read_take(path: Path, name: str, drums: bool | None = None, vetted: bool = F
     if velocity.std() < _LEAST_VELOCITY_SPREAD:
         raise UnusableTakeError(f"{path} has flat velocity; record it on a touch-sensitive instrument")
 
-    lead_in = _LEAD_IN_BARS * grid.meters[0].bar_quarters
-
-    def in_quarters(times_s: Values) -> Values:
-        return np.array([grid.place(time_s, time_s).quarters + lead_in for time_s in times_s.tolist()])
-
-    played, ends = in_quarters(onset_s), in_quarters(end_s)
-    quarter_s = float((end_s.max() - onset_s[0]) / max(ends.max() - played[0], 1e-9))
-    if not vetted:
-        _check_timing(path, played, quarter_s)
     sustain = np.vstack([(0, 0), song.sustain()])
-    sustain[1:, 0] = in_quarters(sustain[1:, 0]) * quarter_s
+    if not vetted and not _follows_click(path, onset_s, grid, drums):
+        return [guess_piece(name, pitch, Performance(onset_s, end_s - onset_s, velocity, sustain))]
+
+    lead_in = _LEAD_IN_BARS * grid.meters[0].bar_quarters
+    played, ends = _in_quarters(onset_s, grid) + lead_in, _in_quarters(end_s, grid) + lead_in
+    quarter_s = float((end_s.max() - onset_s[0]) / max(ends.max() - played[0], 1e-9))
+    sustain[1:, 0] = (_in_quarters(sustain[1:, 0], grid) + lead_in) * quarter_s
     performance = Performance(played * quarter_s, (ends - played) * quarter_s, velocity, sustain)
     meters = [
         (start + lead_in if start else 0.0, meter)
@@ -100,7 +99,18 @@ def _one_instrument(path: Path, notes: list[Note], drums: bool | None) -> tuple[
     return (kit if drums and kit else others), drums
 
 
-def _check_timing(path: Path, quarters: Values, quarter_s: float) -> None:
+def _in_quarters(times_s: Values, grid: BeatGrid) -> Values:
+    tempo = np.maximum(np.searchsorted(grid.tempo_times_s, times_s, side="right") - 1, 0)
+    since_s, quarters, quarter_s = np.array(
+        [grid.tempo_times_s, grid.tempo_quarters, grid.quarter_lengths_s]
+    )[:, tempo]
+    return np.asarray(quarters + (times_s - since_s) / quarter_s)
+
+
+def _follows_click(path: Path, onset_s: Values, grid: BeatGrid, drums: bool) -> bool:
+    """Refuses what is too short or quantized, and drums that follow no click."""
+    quarters = _in_quarters(onset_s, grid)
+    quarter_s = float(np.ptp(onset_s) / max(np.ptp(quarters), 1e-9))
     onsets = 1 + np.sum(np.diff(quarters) > _ONE_ONSET_QUARTERS)
     if onsets < _FEWEST_ONSETS:
         raise UnusableTakeError(f"{path} has only {onsets} notes or chords; record a longer take")
@@ -109,8 +119,10 @@ def _check_timing(path: Path, quarters: Values, quarter_s: float) -> None:
         raise UnusableTakeError(f"{path} is already quantized; export it as it was played")
     # Notes that fall anywhere still fit a grid by about one over the root of their number.
     fit = max(abs(_mean_phase(quarters, division)) for division in (1, 2, 3, 4, 6))
-    if fit < _LEAST_GRID_FIT + 2 / np.sqrt(onsets):
+    follows = fit >= (_LEAST_DRUM_FIT if drums else _LEAST_KEYS_FIT) + 2 / np.sqrt(onsets)
+    if drums and not follows:
         raise UnusableTakeError(f"{path} is off the grid of its own tempo; record it to the DAW's click")
+    return bool(follows)
 
 
 def _mean_phase(quarters: Values, division: int) -> complex:

@@ -10,6 +10,7 @@ from agogic.training.corpora.piece import Performance, Piece, Values
 from agogic.training.dataset.coarsening import less_group_means
 
 _TREND_S = 4.0  # tempo is taken against its own trend over this long on either side
+_BEFORE_RELEASE_S = 0.06  # a note that the pedal held ends about as the pedal rises
 _WIDEST_SPREAD_S = 0.06  # beyond this a chord is rolled, which a MIDI stream does not mark
 
 
@@ -64,7 +65,12 @@ class Curves:
     def articulation(self) -> Values:
         onset, length = self._piece.onset_s, self._piece.length_s
         local = self._stretch(onset - 0.5, onset + length + 0.5)
-        return np.clip(np.log2(np.maximum(self._played.length_s, 1e-3) / (length * local)), -3, 2)
+        octaves = np.clip(np.log2(np.maximum(self._played.length_s, 1e-3) / (length * local)), -3, 2)
+        if self._piece.source == "free":  # a transcription's notes ring on for as long as the pedal is down
+            ends_s = np.maximum(self._played.onset_s + self._played.length_s - _BEFORE_RELEASE_S, 0)
+            times_s, depths = self._played.sustain.T
+            octaves[depths[np.searchsorted(times_s, ends_s, side="right") - 1] >= PEDAL_DOWN] = np.nan
+        return octaves
 
     @property
     def pedal(self) -> Values:
@@ -85,13 +91,13 @@ class Curves:
             return table
         if source != "sequenced":
             table[:, target.TIMING] = self.timing
-        if source == "aligned":
+        if source in ("aligned", "free"):
             gaps = np.diff(self._grid)
             added = (self._against_trend(self._grid[:-1], self._grid[1:]) - 1) * gaps
             tempo = np.log2(np.clip(1 + added / np.maximum(gaps, target.TEMPO_STEP_S), 0.5, 2))
             table[:, target.TEMPO] = np.append(np.nan, tempo)[self._chord]
         table[:, target.ARTICULATION] = self.articulation
-        # A take to a click with no pedal was more likely recorded without one than played dry.
+        # A take with no pedal was more likely recorded without one than played dry.
         if source == "aligned" or self.pedal.any():
             table[:, target.PEDAL] = np.append(self.pedal / 127, np.nan)[self._chord]
             table[:, target.LIFT] = np.concatenate([[np.nan], self._lifts(), [np.nan]])[self._chord]

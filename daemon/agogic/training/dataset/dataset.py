@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from agogic.basis.family import Indices
 from agogic.basis.registry import FAMILIES_OF, Basis
 from agogic.errors import InputError, suggest
 from agogic.predictive.targets import TARGETS
 from agogic.training.corpora.piece import Piece
+from agogic.training.corpora.reading import Corpus
 from agogic.training.dataset.augmentation import Augmentation
 from agogic.training.dataset.examples import Example, LabelledPiece
 
@@ -21,8 +23,9 @@ _REPEAT_SUFFIX = re.compile(r"_(no|extra)_\w*(repeat|trio)\w*$")
 class Dataset:
     """Mode m never trains on fold m. Those pieces then give honest residuals for the noise model."""
 
-    def __init__(self, pieces: Sequence[Piece], seed: int, without: Sequence[str] = ()) -> None:
-        self.seed = seed
+    def __init__(self, corpus: Corpus, seed: int, without: Sequence[str] = ()) -> None:
+        self.seed, self._corpus, pieces = seed, corpus, corpus.pieces
+        self.is_sample = bool(corpus.takes)
         self.instrument = pieces[0].instrument
         families = FAMILIES_OF[self.instrument]
         for name in without:
@@ -30,7 +33,12 @@ class Dataset:
                 raise InputError(
                     f"there is no family of basis functions called {name!r}; {suggest(name, families)}"
                 )
-        self.basis = Basis(name for name in families if name not in without)
+        # Weights that nothing has trained would only add noise when such input came.
+        unseen = {
+            "markings": not any(map(_is_marked, pieces)),
+            "metrical": not any(each.meters for each in pieces),
+        }
+        self.basis = Basis(name for name in families if name not in without and not unseen.get(name))
         if not self.basis.size:
             raise InputError("no basis functions are left; leave out fewer families")
         self.pieces = [LabelledPiece(piece) for piece in pieces]
@@ -38,8 +46,10 @@ class Dataset:
         shuffled = np.random.default_rng(seed).permutation(sorted(set(works))).tolist()
         # With so few works that none can be spared, the noise is fitted to what was trained on.
         self.holds_out = len(shuffled) >= _FOLDS
-        fold_of = {work: index % _FOLDS if self.holds_out else -1 for index, work in enumerate(shuffled)}
-        self.folds = np.array([fold_of[work] for work in works])
+        self._fold_of = {
+            work: index % _FOLDS if self.holds_out else -1 for index, work in enumerate(shuffled)
+        }
+        self.folds = np.array([self._fold_of[work] for work in works])
 
         count, total, squares = np.zeros((3, len(TARGETS)))
         for labelled in self.pieces:
@@ -70,9 +80,22 @@ class Dataset:
             example.features, example.bounds, example.onset_s, targets, example.weights[:, self.columns]
         )
 
+    def for_epoch(self, rng: np.random.Generator) -> tuple[list[LabelledPiece], Indices]:
+        """Pieces and their folds: all of them or, of a large folder of takes, a new sample."""
+        if not self.is_sample:
+            return self.pieces, self.folds
+        whole, drawn = self._corpus.whole, self._corpus.draw(rng)
+        drawn = [piece for piece in drawn if piece.instrument == self.instrument]
+        folds = [self._fold_of.get(_REPEAT_SUFFIX.sub("", piece.name), -1) for piece in drawn]
+        return [*self.pieces[:whole], *map(LabelledPiece, drawn)], np.append(self.folds[:whole], folds)
+
     def trained_on(self, mode: int) -> list[LabelledPiece]:
         return [labelled for labelled, fold in zip(self.pieces, self.folds, strict=True) if fold != mode]
 
     def held_out(self, mode: int) -> list[LabelledPiece]:
         labelled_pieces = zip(self.pieces, self.folds, strict=True)
         return [labelled for labelled, fold in labelled_pieces if fold == mode or not self.holds_out]
+
+
+def _is_marked(piece: Piece) -> bool:
+    return piece.notation is not None and not np.isnan(piece.notation.marks).all()

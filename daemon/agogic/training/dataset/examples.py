@@ -8,13 +8,14 @@ import numpy as np
 from agogic.basis.chords import ChordGrouper
 from agogic.basis.family import Features, Indices
 from agogic.basis.registry import Basis
-from agogic.basis.score import FLAT_VELOCITY, NO_PLACE, Score
+from agogic.basis.score import NO_PLACE, Score
 from agogic.midi.metre import place_in_bar
-from agogic.predictive.targets import ARTICULATION, PER_CHORD, TEMPO, VELOCITY
-from agogic.training.corpora.piece import Piece, Values, release_before_restrike
-from agogic.training.dataset.augmentation import Augmentation
+from agogic.midi.outline import Outline
+from agogic.predictive.targets import ARTICULATION, PER_CHORD, TEMPO
+from agogic.training.corpora.piece import Piece, Values
+from agogic.training.dataset.augmentation import PLAYED_LENGTHS, Augmentation
 from agogic.training.dataset.curves import Curves
-from agogic.training.dataset.writing import harmonise, write_dynamics
+from agogic.training.dataset.writing import harmonise, write_part
 
 # The share of a model's error that all performances of a piece have in common, which is why
 # ten performances of one piece count for less than ten pieces.
@@ -47,27 +48,16 @@ class LabelledPiece:
 
     def example(self, basis: Basis, how: Augmentation, rng: np.random.Generator | None = None) -> Example:
         """Without jitter, the example's rows are the piece's notes in their order."""
-        piece = self.piece
-        places = _swung(self._places, *how.swing) if how.swing else self._places
-        onset_s = places[self._chord] * piece.quarter_s * how.slowdown
-        written_s = piece.length_s * how.slowdown
-        targets, weights = self._means.copy(), self._weights.copy()
-        if how.lengths_as_played:
-            played_s = np.maximum(piece.performances[0].length_s, 0.01) * how.slowdown
-            written_s = release_before_restrike(onset_s, played_s, piece.pitch)
-            weights[:, ARTICULATION] = 0
-        length_s = np.maximum(written_s * how.gate - how.release_gap_s, written_s / 2)
-        # A gate is not staccato: the note should come out as long as it would have without one.
-        targets[:, ARTICULATION] += np.log2(written_s / length_s)
-
-        velocity, said = np.full(len(onset_s), float(FLAT_VELOCITY)), np.zeros(len(onset_s))
-        if rng:
-            velocity, said = write_dynamics(piece, targets[:, VELOCITY], how, rng)
+        piece, targets, weights = self.piece, self._means.copy(), self._weights.copy()
+        played = np.where(weights > 0, targets, np.nan) if rng else None
         rng = rng or np.random.default_rng(0)
-        targets[:, VELOCITY] -= said
+        part = write_part(piece, how, played, rng)
+        targets -= part.said
+        if how.lengths == "played" and piece.source in PLAYED_LENGTHS:
+            weights[:, ARTICULATION] = 0
 
-        rows: Indices = np.arange(len(onset_s))
-        pitch, end_s = piece.pitch, onset_s + length_s
+        rows: Indices = np.arange(len(piece.pitch))
+        pitch, onset_s, end_s = piece.pitch, part.onset_s, part.onset_s + part.length_s
         if how.harmonised:
             joined, added_pitch, added_end_s = harmonise(pitch, end_s, rng)
             rows, pitch = np.append(rows, joined), np.append(pitch, added_pitch)
@@ -80,9 +70,15 @@ class LabelledPiece:
         chord_onset_s = np.array(list(map(ChordGrouper().add, onset_s[order].tolist())))
         times_s, first_rows, chord = np.unique(chord_onset_s, return_index=True, return_inverse=True)
         score = Score()
-        score.extend(np.column_stack([chord_onset_s, pitch, end_s[order], velocity[rows]]))
+        score.extend(
+            np.column_stack([chord_onset_s, pitch, end_s[order], part.velocity[rows], part.marks[rows]])
+        )
         written_chords = self._chord[rows][first_rows]
-        contexts = np.column_stack([times_s + how.look_ahead_s, self._metre(places, how)[written_chords]])
+        metre = self._metre(np.unique(part.quarters), how)[written_chords]
+        contexts = np.column_stack([times_s + how.look_ahead_s, metre])
+        if how.whole:
+            outline = Outline(onset_s[order], end_s[order])
+            contexts = np.column_stack([contexts, list(map(outline.ahead, times_s.tolist()))])
         features, bounds = score.describe(basis, contexts)
 
         weights = weights[rows]
@@ -90,7 +86,7 @@ class LabelledPiece:
         return Example(features, bounds, chord_onset_s, targets[rows], weights)
 
     def _metre(self, places: Values, how: Augmentation) -> Values:
-        if how.metre_hidden:
+        if how.metre_hidden or not self.piece.meters:
             return np.tile(NO_PLACE, (len(places), 1))
         if how.wrong_meter:
             return np.array([place_in_bar(quarters, how.wrong_meter) for quarters in places.tolist()])
@@ -103,8 +99,3 @@ class LabelledPiece:
     def _in_bars(self, places: Values) -> Values:
         times_s = (places * self.piece.quarter_s).tolist()
         return np.array([self.piece.grid.place(time_s, time_s) for time_s in times_s])
-
-
-def _swung(quarters: Values, pair: float, share: float) -> Values:
-    pairs, phase = np.divmod(quarters, pair)
-    return np.asarray(pair * (pairs + np.interp(phase / pair, (0, 0.5, 1), (0, share, 1))))

@@ -13,6 +13,7 @@ from agogic.training.evaluate.playback import Conditions, play_piece
 
 _CURVES = {
     "aligned": ("velocity", "shaping", "tempo", "timing", "articulation", "pedal"),
+    "free": ("velocity", "shaping", "tempo", "timing", "articulation", "pedal"),
     "keys": ("velocity", "shaping", "timing", "pedal"),
     "sequenced": ("velocity", "shaping", "pedal"),
     "line": ("velocity", "shaping"),

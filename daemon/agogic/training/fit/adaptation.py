@@ -8,7 +8,7 @@ import numpy as np
 from agogic.basis.family import Features, Indices
 from agogic.predictive.model import Model
 from agogic.predictive.predictor import Array
-from agogic.predictive.targets import ARTICULATION, VELOCITY
+from agogic.predictive.targets import ARTICULATION, TEMPO, VELOCITY
 from agogic.training.corpora.piece import Values
 from agogic.training.dataset.augmentation import Augmentation
 from agogic.training.dataset.examples import LabelledPiece
@@ -78,6 +78,9 @@ def _evidence(model: Model, labelled: LabelledPiece, directions: Array) -> Itera
     if labelled.piece.source == "keys":
         # A take's written lengths are guessed from the played ones, so even staccato would pass for legato.
         beta[model.target_columns == ARTICULATION] = 0
+    if labelled.piece.source == "free":
+        # Both are measured against a guessed score, and would carry over the guess's errors.
+        beta[np.isin(model.target_columns, (ARTICULATION, TEMPO))] = 0
     for observed in labelled.observed[:, :, model.target_columns]:
         residuals = ((observed - centre) / scale - mean).T
         weighted = basis.mT * (~np.isnan(residuals) * beta[:, None]).astype(np.float32)[:, None]

@@ -24,14 +24,14 @@ _CONVERGED_NATS = 1e-6  # gain in log-likelihood per note
 _MOST_STEPS = 200
 
 
-def fit_folder(corpus: Path) -> tuple[bytes, str]:
+def fit_folder(corpus: Path) -> tuple[dict[str, bytes], str]:
     """The parameters' file and the card. Nothing is random, so there is no seed."""
     folders = song_folders(corpus)
     passages = [passage for folder in folders for passage in song_passages(read_song(folder))]
     if not passages:
         raise InputError(f"the songs in {corpus} have no notes; unpack the corpus again")
     model, log_likelihoods = fit(passages)
-    return model.to_bytes(), _model_card(model, len(folders), passages, log_likelihoods)
+    return {PARAMETERS_FILE: model.to_bytes()}, _model_card(model, len(folders), passages, log_likelihoods)
 
 
 def fit(passages: Sequence[Array]) -> tuple[KeyChordNote, list[float]]:

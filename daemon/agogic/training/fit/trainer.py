@@ -47,6 +47,8 @@ class Objective:
 # A drummer's lag behind the click is part of the feel, and knowing a groove by heart is the point.
 # Most takes are fills of a few strokes, which must not outweigh the beats.
 DRUM_OBJECTIVE = Objective(level_share=0.0, length_power=1.0, run_noise=0.0, run_dropout=0.0, most_decay=2e-4)
+# For a small network, or a corpus that brings new pieces every epoch: little can be known by heart.
+LIGHT_OBJECTIVE = Objective(run_noise=0.15, run_dropout=0.05, most_decay=3e-4)
 
 
 @dataclass(frozen=True)
@@ -146,10 +148,11 @@ class _Trainer:
 
     def prepare(self, number: int) -> _Epoch:
         rng = np.random.default_rng([self._dataset.seed, 4, number])
-        examples = [self._dataset.example(labelled, rng) for labelled in self._dataset.pieces]
+        pieces, folds = self._dataset.for_epoch(rng)
+        examples = [self._dataset.example(labelled, rng) for labelled in pieces]
         chord_sizes = np.concatenate([np.diff(each.bounds) for each in examples])
         sizes = np.array([len(each.targets) for each in examples])
-        allowed = np.repeat(self._dataset.folds, sizes) != np.arange(self._network.shape.modes)[:, None]
+        allowed = np.repeat(folds, sizes) != np.arange(self._network.shape.modes)[:, None]
         chances = allowed * np.repeat(sizes ** (self._objective.length_power - 1), sizes)
         features, chords, targets, weights, may_train = (
             torch.as_tensor(array, device=self._device)
