@@ -148,7 +148,9 @@ def test_every_function_has_its_own_name_and_varies():
     cases += [(repeated, None, 0.42), (repeated, None, 0.0)]
     features = np.vstack(
         [
-            describe(basis, notes, meter=meter, look_ahead_s=seen_s, last_s=40)[0]
+            describe(
+                basis, notes, meter=meter, look_ahead_s=seen_s, last_s=notes[-1, 0] if meter else np.nan
+            )[0]
             for notes, meter, seen_s in cases
         ]
     )

@@ -17,6 +17,7 @@ _VALUES = np.array([octave + part for octave in range(-4, 7) for part in np.log2
 _VALUE_COSTS = np.tile((0.0, 0.9, 0.7), len(_VALUES) // 3)
 _CHANGE_COST, _ODD_CHANGE_COST = 2.5, 1.2  # of any change of value, and more if it is not by 2, 3 or 4
 _HURRY_OCTAVES, _DELAY_OCTAVES = 0.18, 0.4  # how far gaps stray from their values: players linger more
+_FARTHEST_OCTAVES = 0.6  # beyond this the cost is steep, so that a lone long note is not taken for rubato
 _VOICE_SEMITONES, _VOICE_CHORDS = 7, 12  # a note lasts until the next within a fifth, if one comes this soon
 _LONGEST_S = 2.5
 
@@ -60,6 +61,7 @@ def _written_gaps(gaps_s: Values) -> Values:
     changes = _CHANGE_COST * (steps > 0) + _ODD_CHANGE_COST * ~simple
     strays = (octaves - pulse + shift)[:, None] - _VALUES
     misfits = _VALUE_COSTS + (strays / np.where(strays > 0, _DELAY_OCTAVES, _HURRY_OCTAVES)) ** 2 / 2
+    misfits += (strays / _FARTHEST_OCTAVES) ** 4
     path = _cheapest_values(misfits, shift.astype(np.int64), changes)
     return np.asarray(np.exp2(pulse - shift + _VALUES[path]))
 
