@@ -150,6 +150,10 @@ def export(clap: Path) -> Figure:
 def main() -> None:
     os.environ["AGOGIC_MQTT"] = "embedded"
     with tempfile.TemporaryDirectory() as folder, private_rendezvous():
+        # As `plugin install` does. A daemon that has to compile the engine keeps the compiler's memory.
+        subprocess.run(
+            [sys.executable, "-m", "agogic", "demo", "-o", folder], check=True, capture_output=True
+        )
         given = Path(sys.argv[1], "agogic.clap") if sys.argv[1:] else None
         clap = given or ShimBuild(Toolchain.find(), Path(folder)).bundle("clap")
         compiling = ["cc", "-O2", "-shared", "-fPIC", "-x", "c", "-", "-o", f"{folder}/host.so"]

@@ -43,6 +43,13 @@ _AMENDMENTS = (
         r"\| V3_PROCESS_CTX_NEED_TEMPO",
         r"| V3_PROCESS_CTX_NEED_BAR_POSITION | V3_PROCESS_CTX_NEED_CYCLE \g<0>",
     ),
+    # The host's window reads a value from the shim, not from a copy that the audio thread is writing.
+    _Amendment(
+        _VST3,
+        r"(?<=return _getNormalizedParameterValue\(index, )fCached.*?\]",
+        "fPlugin.getParameterValue(index)",
+        needed=False,
+    ),
     _Amendment(_CLAP, _RUN, rf"agogic::process({_EFFECT}, *process); \g<0>"),
     _Amendment(
         _CLAP, r"bool process\(const clap_process_t", rf"void* effect() {{ return {_EFFECT}; }} \g<0>"
