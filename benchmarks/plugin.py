@@ -86,8 +86,10 @@ def used_s(processes: list[psutil.Process]) -> float:
     return sum(sum(each.cpu_times()[:2]) for each in processes) + time.process_time() - time.thread_time()
 
 
-def band(clap: Path) -> list[Figure]:
+def band(clap: Path, steered: bool) -> list[Figure]:
+    os.environ["AGOGIC_MQTT"] = "embedded" * steered
     with ExitStack() as stack:
+        stack.enter_context(private_rendezvous())
         host_bytes = psutil.Process().memory_info().rss
         plugins = [stack.enter_context(TimedPlugin(clap, RATE, BLOCK)) for _ in range(INSTANCES)]
         for plugin in plugins:
@@ -96,10 +98,11 @@ def band(clap: Path) -> list[Figure]:
             plugin.set_offline(False)
             plugin.heard.clear()
         host_bytes = psutil.Process().memory_info().rss - host_bytes
-        port = int(os.environ[PORT_VARIABLE])
-        wait_until(lambda: listens(port), "the broker")
-        with Observer(port, "agogic/+/status") as observer:
-            wait_until(lambda: len(observer.heard) >= INSTANCES, "every instance to be steered")
+        if steered:
+            port = int(os.environ[PORT_VARIABLE])
+            wait_until(lambda: listens(port), "the broker")
+            with Observer(port, "agogic/+/status") as observer:
+                wait_until(lambda: len(observer.heard) >= INSTANCES, "every instance to be steered")
         family = [daemon(), *daemon().children()]
         scripts = [part(seed) for seed in range(INSTANCES)]
         length_s, position = PLAY_S + 1, steady()
@@ -120,13 +123,12 @@ def band(clap: Path) -> list[Figure]:
         )
     sent = INSTANCES * PLAY_S * NOTES_A_SECOND
     performed, p99_us = min(shaped, answered), np.percentile(blocks_ns, 99) / 1000
+    whom = "the daemon, MQTT and its broker" if steered else "the daemon"
     load = f"{INSTANCES} plug-ins at {NOTES_A_SECOND} notes a second each"
     return [
         Figure(f"{load}: notes performed", f"{performed:,} of {sent:,}", "", "all", performed == sent),
-        Figure("Their share of a core, with daemon and broker", f"{share:.1%}", "", "under 20%", share < 0.2),
-        Figure(
-            "Their memory, with daemon and broker", f"{megabytes:.0f} MB", "", "under 300 MB", megabytes < 300
-        ),
+        Figure(f"Their share of a core, with {whom}", f"{share:.1%}", "", "under 20%", share < 0.2),
+        Figure(f"Their memory, with {whom}", f"{megabytes:.0f} MB", "", "under 300 MB", megabytes < 300),
         Figure(
             f"The shim's time for a block of {BLOCK}, p99",
             f"{p99_us:.1f} us",
@@ -138,7 +140,7 @@ def band(clap: Path) -> list[Figure]:
 
 
 def export(clap: Path) -> Figure:
-    with ClapPlugin(clap, RATE) as plugin:
+    with private_rendezvous(), ClapPlugin(clap, RATE) as plugin:
         plugin.set_offline(True)
         play(plugin, line([60]))
         started_s = time.perf_counter()
@@ -148,8 +150,7 @@ def export(clap: Path) -> Figure:
 
 
 def main() -> None:
-    os.environ["AGOGIC_MQTT"] = "embedded"
-    with tempfile.TemporaryDirectory() as folder, private_rendezvous():
+    with tempfile.TemporaryDirectory() as folder:
         # As `plugin install` does. A daemon that has to compile the engine keeps the compiler's memory.
         subprocess.run(
             [sys.executable, "-m", "agogic", "demo", "-o", folder], check=True, capture_output=True
@@ -159,7 +160,8 @@ def main() -> None:
         compiling = ["cc", "-O2", "-shared", "-fPIC", "-x", "c", "-", "-o", f"{folder}/host.so"]
         subprocess.run(compiling, input=NATIVE_HOST, text=True, check=True)
         TimedPlugin.native = ctypes.CDLL(f"{folder}/host.so")
-        print_figures([*band(clap), export(clap)])
+        steered = band(clap, steered=True)[1:3]
+        print_figures([*band(clap, steered=False), *steered, export(clap)])
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ using Clock = std::chrono::steady_clock;
 
 // Waking the daemon costs more than what it then does. So all instances speak seldom, and at the same
 // moments.
-constexpr auto kExchangeGap = 50ms;
+constexpr auto kExchangeGap = 100ms;
 constexpr auto kConnectGap = 40ms;
 constexpr auto kRefusedGap = 2s, kLaunchGap = 5s;
 constexpr auto kPatience = 15s;  // a daemon that is loading says so every second

@@ -5,7 +5,7 @@
 namespace agogic {
 namespace {
 
-constexpr double kClockGapSeconds = 0.008;
+constexpr double kClockGapSeconds = 0.012;
 constexpr double kChangeGapSeconds = 0.02;                        // automation moves in every block
 constexpr double kSteadyQuarters = 0.001, kSteadyTempo = 0.0005;  // as does a ramp of the tempo
 

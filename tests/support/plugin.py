@@ -15,7 +15,7 @@ from agogic.ports.plugin.census import take_census
 from support.broker import free_port
 from support.waiting import wait_until
 
-LATENCY_S = 0.66
+LATENCY_S = 0.71
 
 
 @contextmanager

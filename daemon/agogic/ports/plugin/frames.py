@@ -12,7 +12,7 @@ ENGINE_LATENCY_MS = 500.0
 # The host cancels the delay, whatever it is. So the engine's look-ahead need not depend on the size of the
 # host's blocks, and what is heard is what is exported: blocks and the journey come out of this instead.
 # The sum is on the grid at no common tempo, which positions.py relies on.
-HEADROOM_S = 0.16
+HEADROOM_S = 0.21
 LATENCY_S = ENGINE_LATENCY_MS / 1000 + HEADROOM_S
 
 
