@@ -81,7 +81,9 @@ class Performer:
 
     @property
     def shaped_notes(self) -> int:
-        return self._shaped_before_reset + sum(part.shaped_notes for part in self._intake.parts.values())
+        return self._shaped_before_reset + sum(
+            part.shaped_notes for part in self._intake.state.parts.values()
+        )
 
     @property
     def next_decision_s(self) -> float:
@@ -134,7 +136,7 @@ class Performer:
         """The input has ended: decides the rest, and releases every note and pedal."""
         if self._silence_due_s < math.inf:
             self._silence_after_stop()
-        end_s = max(self.now_s, self._intake.last_held_onset_s + _UNENDED_NOTE_S)
+        end_s = max(self.now_s, self._intake.state.last_held_onset_s + _UNENDED_NOTE_S)
         self._intake.silence(None, end_s, end_s)
         self._intake.close_chord()
         self._decide(math.inf)
@@ -203,13 +205,13 @@ class Performer:
         budget, entries = self._placer.budget, self._timeline.entries
         output, intake = self._output, self._intake
         look_ahead_s, early_s = budget.look_ahead_s, budget.early_s
-        for part in intake.parts.values():
+        for part in intake.state.parts.values():
             if part.waiting and part.waiting[0].onset_s + look_ahead_s <= now_s:
                 for chord in part.decide(now_s, seen_s, budget, self._metre):
                     for note in chord.notes:
                         note.decided = True
                         if note.off is not None:
-                            intake.schedule_release(note)
+                            intake.releases.schedule(note)
         while entries and entries[0][0] + look_ahead_s <= now_s:
             place_s, _, _, _, action, subject = heappop(entries)
             if place_s - early_s > output.floor_s:
