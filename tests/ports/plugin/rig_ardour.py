@@ -182,6 +182,7 @@ def takes(bundles, tmp_path_factory):
         wait_until((folder / "before-play").exists, "Ardour", 90)
         wait_until(lambda: (census := take_census()) and len(census.instances) == 5, "the engines", 300)
         started = daemon()
+        time.sleep(1)  # an instance joins in a moment after its engine is ready
         places.write_text("")  # of the notes that warmed the engine
         for name, recorder in recorders.items():
             recorder.port.connect(f"ardour:{name}/midi_out 1")
