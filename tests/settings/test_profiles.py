@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from agogic.cli.profiles import command
 from agogic.errors import InputError
 from agogic.midi.metre import Meter
+from agogic.predictive.catalog import load_models
 from agogic.settings.declarations import ChannelSettings, Settings
 from agogic.settings.profiles import LARGEST_PROFILE_BYTES, list_profiles, load_profile, resolve_settings
 
@@ -36,7 +37,7 @@ def read(tmp_path):
 
 def test_the_shipped_profiles_have_their_latencies():
     latencies = {name: resolve_settings({"profile": name}).latency_ms for name in list_profiles()}
-    others = dict.fromkeys(("daw", "band", "drums", "player-piano", "sample-library"), 500)
+    others = dict.fromkeys(("daw", "band", "commercial", "drums", "player-piano", "sample-library"), 500)
     assert latencies == {"live": 10, "phrase": 2000, **others}
     assert resolve_settings({}) == Settings()
 
@@ -44,6 +45,14 @@ def test_the_shipped_profiles_have_their_latencies():
 def test_band_and_drums_call_for_no_non_commercial_model():
     assert resolve_settings({"profile": "band"}).model_names() == {"pop", "line", "drums"}
     assert resolve_settings({"profile": "drums"}).model == "drums"
+
+
+def test_every_model_that_the_commercial_profile_can_call_for_allows_paid_work():
+    abouts = [
+        model.manifest.about for model in load_models(resolve_settings({"profile": "commercial"})).values()
+    ]
+    assert len(abouts) == 4
+    assert not any(about.non_commercial or about.licence_unknown for about in abouts)
 
 
 def test_flags_beat_the_profile_which_beats_the_defaults(read):

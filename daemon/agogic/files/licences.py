@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from agogic.predictive.manifest import About
 
-OPEN_PROFILE = "band"
+OPEN_PROFILE = "commercial"
 
 
 def licence_notices(models: Mapping[str, About]) -> list[str]:
