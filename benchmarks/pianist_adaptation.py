@@ -3,7 +3,8 @@
     python benchmarks/pianist_adaptation.py piano/train --model piano-open
 
 The corpus is (n)ASAP's, whose files are named after their pianists. The takes have no score and no click.
-As a control, each pianist's pieces are also played by the model that was adapted to another pianist.
+As controls, each pianist's pieces are also played by a model that was adapted to another pianist, and by
+one that was adapted to their own openings.
 """
 
 import argparse
@@ -36,29 +37,35 @@ def measure(corpus: Path, model: str = "piano-open", pianists: int = 10) -> list
     for path in sorted(corpus.rglob("*.match")):
         if (name := re.match(r"[A-Za-z]{3,}", path.stem)) and path.stat().st_size < LARGEST_BYTES:
             played[name[0]][path.parent] = path
-    rng, adapted, others = np.random.default_rng(0), [], []
+    rng, adapted, rehearsed, others = np.random.default_rng(0), [], [], []
     for paths in sorted(played.values(), key=len, reverse=True)[:pianists]:
         chosen = rng.permutation(list(paths.values()))[: TAKES + SCORED_PIECES]
         pieces = [read_corpora([path]).pieces[0] for path in chosen]
-        with TemporaryDirectory() as takes:
-            for piece in pieces[:TAKES]:
-                _write_opening(piece, Path(takes))
-            adapted.append(adapt(base, read_corpora([Path(takes)], drums=False), base.manifest.about))
+        adapted.append(_adapted(base, pieces[:TAKES]))
+        rehearsed.append(_adapted(base, pieces[TAKES:]))
         others.append(pieces[TAKES:])
-    before, own, control = (
+    before, own, control, same = (
         np.array([_velocity_r(each, pieces) for each, pieces in zip(models, others, strict=True)])
-        for models in ([base] * len(others), adapted, adapted[1:] + adapted[:1])
+        for models in ([base] * len(others), adapted, adapted[1:] + adapted[:1], rehearsed)
     )
     gains = ", ".join(f"{gain:+.3f}" for gain in own - before)
     return [
         Figure(
             f"Velocity r after adapting {model} to each of {len(others)} pianists",
             f"{own.mean():.3f} ({gains})",
-            f"{before.mean():.3f} before; {control.mean():.3f} adapted to another pianist",
+            f"{before.mean():.3f} before; {control.mean():.3f} adapted to another pianist; "
+            f"{same.mean():.3f} to the scored pieces' own openings",
             f"+{LEAST_GAIN}",
             bool(np.mean(own - before) >= LEAST_GAIN),
         )
     ]
+
+
+def _adapted(base: Model, pieces: list[Piece]) -> Model:
+    with TemporaryDirectory() as takes:
+        for piece in pieces:
+            _write_opening(piece, Path(takes))
+        return adapt(base, read_corpora([Path(takes)], drums=False), base.manifest.about)
 
 
 def _write_opening(piece: Piece, folder: Path) -> None:
