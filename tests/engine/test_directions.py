@@ -10,6 +10,7 @@ from agogic.files.render import render
 from agogic.midi.smf import read_file
 from agogic.midi.song import Song, write_song
 from agogic.settings.declarations import Retake
+from agogic.settings.profiles import resolve_settings
 from support.music import (
     CONTINUE,
     HAT,
@@ -213,3 +214,16 @@ def test_a_ghost_note_does_not_turn_swung_eighths_into_swung_sixteenths():
         min(second.shift_s - first.shift_s for first, second in zip(notes[::2], notes[1::2], strict=True))
         > 0.05
     )
+
+
+def test_the_styles_differ_as_their_descriptions_say(in_a_file):
+    def played(style):
+        notes = in_a_file(waltz(12), resolve_settings({"profile": style, "seed": 0}))
+        tune, rest = (
+            mean(each.velocity for each in notes if (each.pitch > 70) == top) for top in (True, False)
+        )
+        return tune - rest, mean(each.length_s for each in notes)
+
+    baroque, classical, romantic = map(played, ("baroque", "classical", "romantic"))
+    assert baroque[0] < min(classical[0], romantic[0])
+    assert classical[1] < romantic[1]

@@ -38,6 +38,7 @@ def read(tmp_path):
 def test_the_shipped_profiles_have_their_latencies():
     latencies = {name: resolve_settings({"profile": name}).latency_ms for name in list_profiles()}
     others = dict.fromkeys(("daw", "band", "commercial", "drums", "player-piano", "sample-library"), 500)
+    others |= dict.fromkeys(("baroque", "classical", "romantic", "ballad"), 500)
     assert latencies == {"live": 10, "phrase": 2000, **others}
     assert resolve_settings({}) == Settings()
 
