@@ -63,11 +63,11 @@ def _drummer_figure(base: Path, rows: list[Row], scratch: Path) -> Figure:
         _agogic("adapt", base, takes, "-o", adapted)
         wait_s = time.perf_counter() - started_s
         pieces = read_corpora([others]).pieces
-        results.append((_velocity_r(base, pieces), _velocity_r(adapted, pieces), wait_s))
+        results.append((_accent_r(base, pieces), _accent_r(adapted, pieces), wait_s))
     before, after, waits_s = np.array(results).T
     gains = ", ".join(f"{gain:+.3f}" for gain in after - before)
     return Figure(
-        f"Velocity r after adapting to {rows[0]['drummer']}",
+        f"Accent r after adapting to {rows[0]['drummer']}",
         f"{after.mean():.3f} ({gains}), in at most {waits_s.max():.1f} s",
         f"{before.mean():.3f}, the base model",
         f"+{LEAST_GAIN}, under {LONGEST_WAIT_S:g} s",
@@ -98,9 +98,9 @@ def write_corpus(folder: Path, rows: list[Row]) -> Path:
     return folder
 
 
-def _velocity_r(model: Path, pieces: Sequence[Piece]) -> float:
+def _accent_r(model: Path, pieces: Sequence[Piece]) -> float:
     conditions = Conditions(Settings(temperature=0.0))
-    return score_model(load_model(str(model)), pieces, conditions).curves["velocity"].r
+    return score_model(load_model(str(model)), pieces, conditions).curves["accent"].r
 
 
 def _agogic(*arguments: object) -> None:
