@@ -28,7 +28,7 @@ from agogic.training.corpora.tables import has_columns, read_table
 from agogic.training.corpora.takes import UnusableTakeError, read_take
 
 _CACHE_VERSION = 2  # raise it when `Piece` or the reading of match files changes
-_MOST_TAKE_NOTES = 400_000  # in memory at once, which with their basis functions is about 2 GB
+_MOST_TAKE_NOTES = 400_000  # in memory at once, which with their basis functions is about 3 GB
 _STRIDE = 101
 
 Reader: TypeAlias = Callable[[], list[Piece]]
