@@ -1,7 +1,6 @@
 import gc
 import multiprocessing
 import os
-import pty
 import re
 import shlex
 import shutil
@@ -211,8 +210,9 @@ def test_a_refusal_is_one_line_and_writes_nothing(render, arguments, status, cau
     assert (sorted(os.listdir()), Path("flat.mid").read_bytes()) == (["flat.mid", "scores"], two_hands())
 
 
+@pytest.mark.unportable
 def test_long_work_shows_progress_on_a_terminal_with_names_as_they_are(monkeypatch):
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     monkeypatch.setenv("TERM", "xterm")
     with open(screen, "rb", buffering=0) as shown, open(terminal, "w") as stderr:
         monkeypatch.setattr(sys, "stderr", stderr)
