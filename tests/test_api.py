@@ -105,6 +105,7 @@ def test_a_setting_changes_in_a_stream():
     [
         (lambda: Stream(temprature=1), "did you mean 'temperature'"),
         (lambda: Stream(rubato="free"), "files only"),
+        (lambda: Stream(retake="9-16:7"), "files only"),
         (lambda: Stream().configure(latency_ms=100), "new Stream"),
         (lambda: Stream().poll(math.nan), "not a moment"),
     ],

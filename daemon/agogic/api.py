@@ -22,7 +22,7 @@ from agogic.midi.smf import MidiFile, decode, encode
 from agogic.predictive.catalog import load_models
 from agogic.settings.declarations import Settings
 from agogic.settings.profiles import resolve_settings
-from agogic.settings.tables import reconfigure
+from agogic.settings.tables import check_playable_live, reconfigure
 from agogic.system.outputs import Writer
 
 __all__ = ["AgogicError", "AgogicWarning", "InputError", "Stream", "perform", "perform_file"]
@@ -75,8 +75,7 @@ class Stream:
 
     def __init__(self, **settings: object) -> None:
         resolved = resolve_settings(settings)
-        if resolved.rubato == "free":
-            raise InputError('rubato="free" is for files only; use "grid" for a stream')
+        check_playable_live(resolved)
         models = load_models(resolved)
         warm_up(models)
         self._performer = Performer(resolved, models)

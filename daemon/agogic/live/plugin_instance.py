@@ -22,6 +22,7 @@ from agogic.ports.plugin.parameters import NUMBER, PARAMETERS
 from agogic.ports.plugin.positions import Positions, Stated
 from agogic.ports.wire import Input, Replies, Reply, Tick
 from agogic.settings.declarations import Settings
+from agogic.settings.tables import check_playable_live
 from agogic.settings.values import declared
 
 if TYPE_CHECKING:
@@ -38,8 +39,7 @@ _ID_MASK = 0xFFFFFFFF
 def check_plugin_settings(settings: Settings) -> None:
     if settings.latency_ms != frames.ENGINE_LATENCY_MS:
         raise InputError("a plug-in's latency is fixed, since its host cancels it; leave latency_ms alone")
-    if settings.rubato == "free":
-        raise InputError("a plug-in keeps to its host's beat; free rubato is for 'agogic render'")
+    check_playable_live(settings)
 
 
 class Instance(Steerable):

@@ -29,6 +29,7 @@ from agogic.ports.wire import (
     Tick,
 )
 from agogic.settings.declarations import Settings
+from agogic.settings.tables import check_playable_live
 
 if TYPE_CHECKING:
     from agogic.live.driver import Driver
@@ -67,7 +68,7 @@ class Service(Steerable):
 
     async def __aenter__(self) -> Self:
         settings = self._first_settings
-        _check_rubato(settings)
+        check_playable_live(settings)
         async with AsyncExitStack() as exits:
             self._port = await PortProcess.spawn(self._receive, self._loopback)
             exits.push_async_callback(lambda: self._port.close())  # whichever it is by then
@@ -105,7 +106,7 @@ class Service(Steerable):
         return self._port.pid
 
     def change(self, settings: Settings, models: "Mapping[str, Model] | None" = None) -> None:
-        _check_rubato(settings)
+        check_playable_live(settings)
         retimed = settings.latency_ms != self.settings.latency_ms
         if retimed:
             check_latency(settings.latency_ms, self._driver.period_s)
@@ -234,10 +235,3 @@ async def _cancel(task: asyncio.Task[None]) -> None:
     task.cancel()
     with suppress(asyncio.CancelledError):
         await task
-
-
-def _check_rubato(settings: Settings) -> None:
-    if settings.rubato == "free":
-        raise InputError(
-            "--rubato free drifts without bound, so it is for 'agogic render'; use --rubato grid"
-        )

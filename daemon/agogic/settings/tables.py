@@ -93,3 +93,10 @@ _TABLE_CHECKS = {
     "key_switches": _key_switches,
     "drum_map": _drum_map,
 }
+
+
+def check_playable_live(settings: Settings) -> None:
+    if settings.rubato == "free":
+        raise InputError("--rubato free is for files only, as in 'agogic render'; use --rubato grid")
+    if settings.retake:
+        raise InputError("--retake is for files only, as in 'agogic render'; leave it out, or give it none")
