@@ -50,7 +50,7 @@ def test_the_manuals_examples_write_what_they_say(render, example):
         pytest.skip(why_no_audio())
     status, out, errors = render(example)
     assert (status, errors) == (0, [])
-    written = re.findall(r"^[\w/-]+\.\w+", out, re.MULTILINE)
+    written = re.findall(r"^[\w/\\-]+\.\w+", out, re.MULTILINE)
     assert len(written) == (3 if re.search("--takes|--plot|--compare", example) else 1)
     assert all(Path(name).stat().st_size > 100 for name in written)
 
@@ -64,6 +64,7 @@ def test_takes_differ_and_the_printed_seed_gives_one_again(render):
     assert first != second == again
 
 
+@pytest.mark.unportable  # a link, and a name with a line break
 def test_in_a_folder_a_bad_file_stops_nothing_and_changes_no_other_result(render):
     Path("scores/a.mid").write_bytes(smf(NOTE))
     Path("scores/bad\n.mid").write_text("not MIDI")
