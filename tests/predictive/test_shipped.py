@@ -51,6 +51,15 @@ def sampler(model, seed=0, gaussian=False):
     return Sampler(model, gaussian, np.random.SeedSequence(seed))
 
 
+def identities(bounds, gaps_s):
+    """A place for each chord, and for each note a pitch: its rank in its chord."""
+    return np.cumsum(gaps_s), np.arange(bounds[-1], dtype=float) - np.repeat(bounds[:-1], np.diff(bounds))
+
+
+def sample(sampler, features, bounds, gaps_s, windows):
+    return sampler.sample(features, bounds, gaps_s, windows, *identities(bounds, gaps_s))
+
+
 def test_the_default_model_is_recurrent_and_predicts_every_dimension():
     manifest = read_manifest(next(folder for folder in FOLDERS if folder.name == "piano"))
     assert manifest.kind == "recurrent"
@@ -62,7 +71,7 @@ def test_with_the_noise_off_each_seed_still_plays_its_own_way(model):
     features, bounds, gaps_s = passage(model)
     windows = np.arange(len(gaps_s)) // 10
     first, again, other = (
-        sampler(with_noise(model), seed).sample(features, bounds, gaps_s, windows)[1] for seed in (1, 1, 2)
+        sample(sampler(with_noise(model), seed), features, bounds, gaps_s, windows)[1] for seed in (1, 1, 2)
     )
     assert np.array_equal(first, again)
     # A linear posterior has one narrow mode. A network's modes differ by a good part of a velocity step.
@@ -108,11 +117,13 @@ def test_the_state_matters_to_a_recurrent_model_and_to_no_other(model):
 def test_a_sample_does_not_depend_on_how_the_stream_is_cut(model, gaussian):
     features, bounds, gaps_s = passage(model)
     opens = (np.arange(len(gaps_s)) % 7 == 3).astype(np.int64)
-    whole = sampler(model, gaussian=gaussian).sample(features, bounds, gaps_s, np.cumsum(opens))
+    whole = sample(sampler(model, gaussian=gaussian), features, bounds, gaps_s, np.cumsum(opens))
     cut, parts = sampler(model, gaussian=gaussian), []
+    places_s, pitches = identities(bounds, gaps_s)
     for first, last in ((0, 1), (1, 3), (3, 4), (4, 50), (50, 80)):
         rows, own = features[bounds[first] : bounds[last]], bounds[first : last + 1] - bounds[first]
-        parts.append(cut.sample(rows, own, gaps_s[first:last], np.cumsum(opens[first:last])))
+        known = places_s[first:last], pitches[bounds[first] : bounds[last]]
+        parts.append(cut.sample(rows, own, gaps_s[first:last], np.cumsum(opens[first:last]), *known))
     assert np.concatenate(parts, axis=1) == pytest.approx(np.array(whole), abs=1e-4)
 
 
@@ -123,7 +134,7 @@ def noise_alone(model, gaps_s, size):
     arguments = features, np.arange(chords + 1) * size, gaps_s, np.zeros(chords, np.int64)
     noisy, silent = sampler(model), sampler(with_noise(model))
     noisy.set_timing_spread(0.004)
-    return (noisy.sample(*arguments)[1] - silent.sample(*arguments)[1]).reshape(chords, size, -1)
+    return (sample(noisy, *arguments)[1] - sample(silent, *arguments)[1]).reshape(chords, size, -1)
 
 
 def test_the_sampler_produces_the_three_noise_terms():
@@ -147,5 +158,5 @@ def test_a_new_component_arrives_without_a_step():
     model = with_noise(load_model("piano"))
     features, _, _ = passage(model, chords=1)
     repeated = np.tile(features[:1], (400, 1)), np.arange(401), np.full(400, 0.03)
-    curve = sampler(model).sample(*repeated, np.arange(400) // 40)[1][:, VELOCITY]
+    curve = sample(sampler(model), *repeated, np.arange(400) // 40)[1][:, VELOCITY]
     assert np.abs(np.diff(curve[40:])).max() < 0.2 * np.ptp(curve[40:])

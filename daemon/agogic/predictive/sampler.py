@@ -32,7 +32,6 @@ class Sampler:
         self._state = model.predictor.new_state()
         self._fits = model.fits.copy()
         self._rng = np.random.default_rng(0)
-        self._place_s = 0.0
         self._component = self._blend = np.zeros(0, np.float32)
         self.reseed(seed)
 
@@ -57,22 +56,17 @@ class Sampler:
         bounds: Indices,
         gaps_s: Table,
         windows: Indices,
-        places_s: Table | None = None,
-        pitches: Table | None = None,
+        places_s: Table,
+        pitches: Table,
         *,
         mean_only: bool = False,
     ) -> tuple[Table, Table]:
         """The predictive mean and a sample's deviation from it, each (notes, TARGETS) in natural units.
 
         For each chord, `gaps_s` is the time since the one before, and `windows` counts the phrase
-        windows that have opened in this call. Each new window draws a component. Without `places_s` and
-        `pitches`, a note is known by the time gone by and by its rank in its chord.
+        windows that have opened in this call. Each new window draws a component. A note's draws follow
+        from its chord's place and its pitch.
         """
-        if places_s is None:
-            places_s = self._place_s + np.cumsum(np.nan_to_num(gaps_s, posinf=0))
-            self._place_s = places_s[-1]
-        if pitches is None:
-            pitches = np.arange(len(features), dtype=float) - np.repeat(bounds[:-1], np.diff(bounds))
         model, draws = self.model, None if mean_only else self._draws(bounds, gaps_s, windows, places_s)
         mean, sampled = model.predictor.predict(
             model.inputs(features), bounds, self._state, draws, self.gaussian
