@@ -6,6 +6,7 @@ from typing import get_args
 import numpy as np
 import pytest
 
+from agogic.engine.families import BY_PROGRAM, family_named_in
 from agogic.errors import InputError
 from agogic.settings.declarations import INHERITED, FamilyName, Retake, Settings
 from agogic.settings.profiles import resolve_settings
@@ -70,6 +71,13 @@ def test_none_is_no_swells_and_never_the_pedal_that_it_seems_to_refuse():
 )
 def test_a_family_has_the_names_that_musicians_use(family, names):
     assert {find_setting("instrument").parse(name) for name in names.split(",")} == {family}
+
+
+@pytest.mark.parametrize(("name", "program"), [("clavinet", 8), ("accordion", 22), ("harp", 47)])
+def test_an_instrument_has_one_family_by_setting_track_name_and_program(name, program):
+    family = BY_PROGRAM[program - 1]
+    assert family_named_in(name) is family
+    assert find_setting("instrument").parse(name) == family.name
 
 
 @pytest.mark.parametrize(

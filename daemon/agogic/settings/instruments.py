@@ -7,15 +7,15 @@ from agogic.settings.declarations import FamilyName
 
 _OTHER_NAMES: dict[FamilyName, str] = {
     "piano": "keys, keyboard, grand, grand piano, acoustic piano, upright piano, pianoforte, fortepiano",
-    "electric-keys": "electric piano, electric keyboard, e piano, ep, rhodes, wurlitzer, clavinet, clav",
-    "organ": "harpsichord, cembalo, accordion, harmonium, hammond, pipe organ, church organ",
-    "mallets": "vibraphone, vibes, marimba, xylophone, glockenspiel, celesta, bells, timpani, "
+    "electric-keys": "electric piano, electric keyboard, e piano, ep, rhodes, wurlitzer",
+    "organ": "harpsichord, cembalo, clavinet, clav, harmonium, hammond, pipe organ, church organ",
+    "mallets": "vibraphone, vibes, marimba, xylophone, glockenspiel, celesta, bells, timpani, harp, "
     "tuned percussion, chromatic percussion",
-    "guitar": "acoustic guitar, electric guitar, plucked, harp, banjo, mandolin, ukulele, lute, pizzicato",
+    "guitar": "acoustic guitar, electric guitar, plucked, banjo, mandolin, ukulele, lute, pizzicato",
     "bass": "bass guitar, electric bass, acoustic bass, upright bass, synth bass",
     "bowed": "strings, bowed strings, violin, viola, cello, double bass, contrabass, fiddle",
     "winds": "voice, vocals, choir, brass, woodwinds, reeds, flute, piccolo, recorder, oboe, clarinet, "
-    "bassoon, saxophone, sax, trumpet, horn, french horn, trombone, tuba, harmonica",
+    "bassoon, saxophone, sax, trumpet, horn, french horn, trombone, tuba, harmonica, accordion",
     "pads": "synth pad",
     "leads": "synth, synthesizer, synth lead, lead synth",
     "effects": "fx, sfx, sound effects",
