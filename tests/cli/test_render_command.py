@@ -160,6 +160,12 @@ def test_amount_0_adds_no_event_and_can_be_run_twice(render):
     assert decode(Path("out.mid").read_bytes()) == decode(two_hands())
 
 
+def test_the_help_shows_spans_as_they_are_typed(render):
+    words = " ".join(render("--help")[1].split())
+    assert "such as 30-45, or 0- for all" in words
+    assert "[default: 30]" not in words
+
+
 def test_a_span_past_the_end_is_refused(render):
     status, _, (line,) = render("flat.mid -o out.mid --plot out.png --plot-span 1e308-")
     assert (status, "the music ends at" in line, Path("out.png").exists()) == (2, True, False)

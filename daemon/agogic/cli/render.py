@@ -42,7 +42,12 @@ def _span(context: click.Context, parameter: click.Parameter, text: str | None) 
     "--takes", metavar="N", type=click.IntRange(1, _MOST_TAKES), default=1, help="Write N interpretations."
 )
 @click.option("--plot", metavar="FILE.png", type=_path, help="Draw before and after.")
-@click.option("--plot-span", metavar="START-END", callback=_span, help="The seconds to draw.  [default: 30]")
+@click.option(
+    "--plot-span",
+    metavar="START-END",
+    callback=_span,
+    help="The seconds to draw, such as 30-45, or 0- for all. Unset: the first 30 s of music.",
+)
 @click.option("--audio", metavar="FILE.wav", type=_path, help="Play the result through FluidSynth.")
 @click.option("--compare", is_flag=True, help="For --audio: also write FILE-before.wav, equally loud.")
 @click.option("--soundfont", metavar="FILE.sf2", type=_path, help="For --audio.  [default: the system's]")

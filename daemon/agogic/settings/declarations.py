@@ -65,7 +65,7 @@ class ChannelSettings:
 
     role: Literal["perform", "follow", "fixed"] = _setting(
         "perform",
-        "perform: a model plays it; follow: it only rides the time warp; fixed: it is only delayed.",
+        "perform: a model plays it; follow: it only follows the rubato; fixed: it is only delayed.",
     )
     model: str | None = _setting(
         None, "This channel's model. Unset: `model` if that suits its family, else the family's own."
@@ -112,7 +112,7 @@ class Settings:
     model: str = _setting("piano", "The model, by name or folder, for the instruments of its kind.")
     latency_ms: float = _setting(500.0, "The constant delay from input to output.", 2, 10_000)
     temperature: float = _setting(
-        0.35, "0 plays the predictive mean; 1 samples the distribution as fitted.", 0, 2, knob=True
+        0.35, "How much it varies at random: 0 not at all, 1 as much as players do.", 0, 2, knob=True
     )
     seed: int | None = _setting(
         None, "Makes the performance repeat. Unset: each one differs.", 0, LARGEST_SEED
