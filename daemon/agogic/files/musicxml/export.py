@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from operator import itemgetter
 from typing import NamedTuple
 
 from agogic.errors import InputError
@@ -182,5 +183,5 @@ def _where_changed(states: Iterable[tuple[int, bytes]]) -> Iterator[_Timed]:
 
 
 def _track(events: Iterable[_Timed], end: int) -> Track:
-    ticks, _, messages, marks = zip(*sorted(events, key=lambda event: event[:2]), strict=True)
+    ticks, _, messages, marks = zip(*sorted(events, key=itemgetter(0, 1)), strict=True)
     return Track(ticks, messages, max(end, ticks[-1]), marks)

@@ -1,6 +1,7 @@
 """A score as it is written: before repeats are unfolded, ties joined or ornaments spelled out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import Literal
 
 from agogic.midi.marks import Marks
@@ -82,6 +83,15 @@ class WrittenNote:
     @property
     def end(self) -> int:
         return self.onset + self.length
+
+    def moved(self, ticks: int) -> "WrittenNote":
+        """A copy that starts so much later. `dataclasses.replace` takes several times as long."""
+        note = WrittenNote(*_note_fields(self))
+        note.onset += ticks
+        return note
+
+
+_note_fields = attrgetter(*(each.name for each in fields(WrittenNote)))
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from agogic.errors import InputError, located
+from agogic.files.musicxml.collector import collector_paused
 from agogic.files.musicxml.document import LARGEST_SCORE_BYTES, parse_document
 from agogic.files.musicxml.export import export
 from agogic.files.musicxml.marking import mark_notes
@@ -13,6 +14,7 @@ from agogic.midi.marks import Marks
 from agogic.midi.smf import MidiFile
 
 
+@collector_paused()
 def read_score(path: Path) -> MidiFile:
     """The score as a notation program would export it, with each note's marks beside it."""
     score = _read(path)
@@ -20,6 +22,7 @@ def read_score(path: Path) -> MidiFile:
         return export(score)
 
 
+@collector_paused()
 def marks_by_id(path: Path) -> dict[str, Marks]:
     """What rendering the score gives each note that has an `id`, on every pass of a repeat."""
     parts = _read(path).parts

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import TypeVar
 
 from agogic.files.musicxml.notation import WrittenBar, WrittenNote
@@ -25,7 +24,7 @@ class Unfolding:
         for note in written:
             by_bar.setdefault(note.bar, []).append(note)
         for index, (tick, bar) in zip(self._order, self.bars, strict=True):
-            yield from (replace(note, onset=note.onset - bar.onset + tick) for note in by_bar.get(index, ()))
+            yield from (note.moved(tick - bar.onset) for note in by_bar.get(index, ()))
 
     def changes(self, written: Sequence[tuple[int, Value]], initial: Value) -> list[tuple[int, Value]]:
         """For something that holds until it changes. A jump brings what is in force where it lands."""
