@@ -13,6 +13,7 @@ from agogic.system.progress import Progress, silent
 from agogic.training.corpora.piece import Piece, Values
 from agogic.training.dataset.augmentation import Augmentation
 from agogic.training.dataset.examples import LabelledPiece
+from agogic.training.dataset.passage import predictor_for
 
 _DRAWS = 24  # components drawn for each piece, to stand for the sum in equation 45
 _INTERVAL = 0.9
@@ -28,14 +29,14 @@ class TargetScore:
 def score_distribution(
     model: Model, pieces: Sequence[Piece], look_ahead_s: float, gaussian: bool, progress: Progress = silent
 ) -> dict[str, TargetScore]:
-    predictor, fits = model.predictor, model.manifest.targets
+    fits = model.manifest.targets
     totals = np.zeros((len(fits), 3))
     rng = np.random.default_rng(0)
     for piece in progress([piece for piece in pieces if not piece.variant], "Measuring likelihood"):
         labelled = LabelledPiece(piece)
         example = labelled.example(model.basis, Augmentation(look_ahead_s))
         features, bounds = model.inputs(example.features), example.bounds
-        outputs = []
+        predictor, outputs = predictor_for(model, features, bounds), []
         for _ in range(_DRAWS):
             draw = predictor.draw(rng, gaussian)
             draws = np.broadcast_to(draw, (len(features), len(draw)))

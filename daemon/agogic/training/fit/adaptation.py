@@ -12,6 +12,7 @@ from agogic.predictive.targets import ARTICULATION, TEMPO, VELOCITY
 from agogic.training.corpora.piece import Values
 from agogic.training.dataset.augmentation import Augmentation
 from agogic.training.dataset.examples import LabelledPiece
+from agogic.training.dataset.passage import predictor_for
 
 _RANK = 48
 _EM_STEPS = 12
@@ -68,7 +69,7 @@ def _describe(model: Model, labelled: LabelledPiece) -> tuple[Features, Indices]
 def _evidence(model: Model, labelled: LabelledPiece, directions: Array) -> Iterator[tuple[Values, Values]]:
     """For each performance, beta Phi^T Phi and beta Phi^T residual along `directions`, by mode and target."""
     features, bounds = _describe(model, labelled)
-    predictor, fits = model.predictor, list(model.manifest.targets.values())
+    predictor, fits = predictor_for(model, features, bounds), list(model.manifest.targets.values())
     mean, _ = predictor.predict(features, bounds, predictor.new_state(), None, False)
     basis = predictor.output_inputs(features, bounds)[:, None] @ directions  # (modes, targets, notes, rank)
     centre, scale = np.array([(fit.centre, fit.scale) for fit in fits]).T
