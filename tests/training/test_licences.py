@@ -46,10 +46,11 @@ def test_giantmidi_needs_both_its_notice_and_its_transcribers_files(tmp_path):
     (folder := tmp_path / "folder").mkdir()
     (folder / "0.mid").write_bytes(transcribed)
     takes = [folder / "0.mid"]
-    assert provenance.of_takes(folder, takes) == [provenance.UNRECOGNISED]
+    assert provenance.of_takes(takes, provenance.notices_in(folder)) == [provenance.UNRECOGNISED]
     (folder / "LICENSE.md").write_text("A selection from GiantMIDI-Piano.")
-    assert provenance.of_takes(folder, takes) == [provenance.GIANTMIDI]
-    assert provenance.of_takes(folder, [*takes, own]) == [provenance.GIANTMIDI, provenance.UNRECOGNISED]
+    notices = provenance.notices_in(folder)
+    assert provenance.of_takes(takes, notices) == [provenance.GIANTMIDI]
+    assert provenance.of_takes([*takes, own], notices) == [provenance.GIANTMIDI, provenance.UNRECOGNISED]
 
 
 @pytest.mark.parametrize(("flags", "own"), [((), "unknown"), (("--licence", "CC0"), "CC0")])

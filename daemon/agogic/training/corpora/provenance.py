@@ -53,10 +53,14 @@ def of_match_file(text: str, digest: str) -> Provenance:
     return NASAP if digest in NASAP_SCORES else UNRECOGNISED
 
 
-def of_takes(root: Path, takes: Iterable[Path]) -> list[Provenance]:
+def notices_in(folder: Path) -> list[Path]:
+    named = [path for path in folder.iterdir() if path.stem.lower() in ("license", "licence", "readme")]
+    return [path for path in named if path.is_file()]
+
+
+def of_takes(takes: Iterable[Path], notices: Iterable[Path]) -> list[Provenance]:
     """Anyone can run GiantMIDI's transcriber, so its files count only under a notice of the corpus."""
-    notices = [path for path in root.iterdir() if path.stem.lower() in ("license", "licence", "readme")]
-    if not any(GIANTMIDI.data.encode() in _head(path, _NOTICE_BYTES) for path in notices if path.is_file()):
+    if not any(GIANTMIDI.data.encode() in _head(path, _NOTICE_BYTES) for path in notices):
         return [UNRECOGNISED]
     transcribed = {_head(path, len(_TRANSCRIBER_HEADER)) == _TRANSCRIBER_HEADER for path in takes}
     return [GIANTMIDI if each else UNRECOGNISED for each in sorted(transcribed, reverse=True)]

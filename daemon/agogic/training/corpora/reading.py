@@ -7,7 +7,7 @@ import pickle
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -21,7 +21,7 @@ from agogic.training.corpora.match_files import group_by_piece, read_piece
 from agogic.training.corpora.piece import Piece
 from agogic.training.corpora.pop909 import song_folders
 from agogic.training.corpora.pop_pieces import read_pop_piece
-from agogic.training.corpora.provenance import GROOVE, POP909, WEIMAR, Provenance, of_takes
+from agogic.training.corpora.provenance import GROOVE, POP909, WEIMAR, Provenance, notices_in, of_takes
 from agogic.training.corpora.scores import score_files, with_scores
 from agogic.training.corpora.solos import SOLO_COLUMNS, read_solo
 from agogic.training.corpora.tables import has_columns, read_table
@@ -65,8 +65,9 @@ def read_corpora(
     readers: list[Reader] = []
     takes: list[Reader] = []
     sources: list[Provenance] = []
+    notices = cache(notices_in)  # else a folder is listed again for each of its files that is named
     for path in paths:
-        found, provenance = _recognise(path, split, drums, scores)
+        found, provenance = _recognise(path, split, drums, scores, notices)
         (takes if any(each.func is read_take for each in found) else readers).extend(found)
         sources += provenance
     pieces, unusable = _read(progress(readers, "Reading"))
@@ -110,7 +111,7 @@ def _read(
 
 
 def _recognise(
-    path: Path, split: str, drums: bool | None, scores: Path | None
+    path: Path, split: str, drums: bool | None, scores: Path | None, notices: Callable[[Path], list[Path]]
 ) -> tuple[Sequence[partial[list[Piece]]], list[Provenance]]:
     if not path.exists():
         raise InputError(f"{path} does not exist")
@@ -132,9 +133,8 @@ def _recognise(
     takes = [file for file in files if file == path or file.suffix.lower() in (".mid", ".midi")]
     if not takes:
         raise InputError(f"{path} holds no match files, MIDI takes, Groove info.csv or POP909 songs")
-    return [partial(read_take, file, file.relative_to(root).as_posix(), drums) for file in takes], of_takes(
-        root, takes
-    )
+    readers = [partial(read_take, file, file.relative_to(root).as_posix(), drums) for file in takes]
+    return readers, of_takes(takes, notices(root))
 
 
 def _groove_rows(info: Path, split: str) -> list[dict[str, str]]:
