@@ -65,7 +65,8 @@ class Dataset:
         self.centre, self.scale = centre[self.columns], scale[self.columns]
 
         rng = np.random.default_rng([seed, 1])
-        rows = np.concatenate([self.example(labelled, rng).features[::7] for labelled in self.pieces])
+        # A copy, since a slice would keep the other rows in memory too.
+        rows = np.concatenate([self.example(labelled, rng).features[::7].copy() for labelled in self.pieces])
         self.feature_centre = rows.mean(axis=0, dtype=float).astype(np.float32)
         self.feature_scale = np.maximum(rows.std(axis=0, dtype=float), _LEAST_FEATURE_SCALE).astype(
             np.float32

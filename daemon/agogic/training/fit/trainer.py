@@ -149,18 +149,25 @@ class _Trainer:
     def prepare(self, number: int) -> _Epoch:
         rng = np.random.default_rng([self._dataset.seed, 4, number])
         pieces, folds = self._dataset.for_epoch(rng)
-        examples = [self._dataset.example(labelled, rng) for labelled in pieces]
-        chord_sizes = np.concatenate([np.diff(each.bounds) for each in examples])
-        sizes = np.array([len(each.targets) for each in examples])
+        # The features are most of training's memory. Joining them afterwards would hold them twice.
+        rows, bounds, own_targets, own_weights = bytearray(), [], [], []
+        for labelled in pieces:
+            example = self._dataset.example(labelled, rng)
+            rows += example.features.tobytes()
+            bounds.append(example.bounds)
+            own_targets.append(example.targets)
+            own_weights.append(example.weights)
+        chord_sizes = np.concatenate([np.diff(each) for each in bounds])
+        sizes = np.array([len(each) for each in own_targets])
         allowed = np.repeat(folds, sizes) != np.arange(self._network.shape.modes)[:, None]
         chances = allowed * np.repeat(sizes ** (self._objective.length_power - 1), sizes)
         features, chords, targets, weights, may_train = (
             torch.as_tensor(array, device=self._device)
             for array in (
-                np.concatenate([each.features for each in examples]),
+                np.frombuffer(rows, np.float32).reshape(sizes.sum(), -1),
                 np.repeat(np.arange(len(chord_sizes)), chord_sizes),
-                np.concatenate([each.targets for each in examples], dtype=np.float32),
-                np.concatenate([each.weights for each in examples], dtype=np.float32),
+                np.concatenate(own_targets, dtype=np.float32),
+                np.concatenate(own_weights, dtype=np.float32),
                 allowed,
             )
         )
