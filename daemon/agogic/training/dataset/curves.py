@@ -1,5 +1,6 @@
 """The expressive curves of a performance: what models learn, and what they are scored on."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -128,7 +129,8 @@ class Curves:
 def correlation(first: Values, second: Values) -> float:
     """Pearson's r over the values that both have; 0 where either is flat."""
     both = ~np.isnan(first) & ~np.isnan(second)
-    first, second = first[both], second[both]
-    if len(first) < 8 or min(first.std(), second.std()) < 1e-7:
+    if (count := np.count_nonzero(both)) < 8:
         return 0.0
-    return float(np.corrcoef(first, second)[0, 1])
+    first, second = (each - each.mean() for each in (first[both], second[both]))
+    spreads = [math.sqrt(each @ each / count) for each in (first, second)]
+    return 0.0 if min(spreads) < 1e-7 else float(first @ second / count / math.prod(spreads))

@@ -7,6 +7,7 @@ import numpy as np
 
 from agogic.engine.foresight import Foresight
 from agogic.engine.performer import Performer
+from agogic.files.musicxml.collector import collector_paused
 from agogic.midi.answers import Answers
 from agogic.midi.events import Event
 from agogic.midi.marks import Marks
@@ -30,6 +31,7 @@ class Conditions:
     clock: bool = True
 
 
+@collector_paused()
 def play_piece(model: Model, piece: Piece, conditions: Conditions) -> Performance:
     """On the grid and with no pedal, as a DAW holds it: at one tempo and velocity, unless marks say more."""
     rng, how = np.random.default_rng(0), conditions.writing
