@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,6 +12,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
 
 from agogic.errors import InputError
 from agogic.midi.messages import SUSTAIN, controller_of
@@ -108,6 +110,11 @@ def tempo_curve(song: Song, written: list[Note], played: list[Note]) -> tuple[Se
     )
 
 
+def _columns(notes: list[Note]) -> NDArray[np.float64]:
+    """Onsets, ends, pitches and velocities. matplotlib checks a list value by value, and an array at once."""
+    return np.array([note[:4] for note in notes], float).reshape(-1, 4).T
+
+
 def _draw_rolls(
     flat_roll: Axes, played_roll: Axes, written: list[Note], played: list[Note]
 ) -> ScalarMappable:
@@ -118,14 +125,13 @@ def _draw_rolls(
     low, high = min(pitches) - 2, max(pitches) + 2
     octaves = range(low + -low % 12, high + 1, 12)
     for roll, notes, title in ((flat_roll, written, "Before"), (played_roll, played, "After")):
-        boxes = [
-            [(note.onset_s, y0), (note.onset_s, y1), (note.end_s, y1), (note.end_s, y0)]
-            for note in notes
-            for y0, y1 in [(note.pitch - 0.5, note.pitch + 0.5)]
-        ]
-        fills = colours.to_rgba(np.array([note.velocity for note in notes]))
+        onsets_s, ends_s, keys, velocities = _columns(notes)
+        corners = [(onsets_s, keys - 0.5), (onsets_s, keys + 0.5), (ends_s, keys + 0.5), (ends_s, keys - 0.5)]
+        boxes: Any = np.array(corners).transpose(2, 0, 1)  # matplotlib's annotation leaves out arrays
+        fills = colours.to_rgba(velocities)
         # The outline keeps the shortest notes, such as drum hits, visible.
-        roll.add_collection(PolyCollection(boxes, facecolors=fills, edgecolors=fills, linewidths=0.3))
+        drawn = PolyCollection(boxes, facecolors=fills, edgecolors=fills, linewidths=0.3)
+        roll.add_collection(drawn, autolim=False)
         roll.set_ylim(low, high)
         roll.set_yticks(list(octaves), [f"C{pitch // 12 - 1}" for pitch in octaves])
         roll.grid(axis="y", color=_RULE, linewidth=0.6)
@@ -136,7 +142,7 @@ def _draw_rolls(
 
 def _draw_velocity(panel: Axes, written: list[Note], played: list[Note]) -> None:
     for notes, colour, label in ((written, _BEFORE, "before"), (played, _AFTER, "after")):
-        onsets_s, velocities = [note.onset_s for note in notes], [note.velocity for note in notes]
+        onsets_s, _, _, velocities = _columns(notes)
         panel.scatter(onsets_s, velocities, s=9, color=colour, linewidths=0, alpha=0.85, label=label)
     panel.set_ylabel("Velocity", color=_INK)
     panel.yaxis.set_major_locator(MaxNLocator(4, integer=True))
