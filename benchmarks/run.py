@@ -15,7 +15,7 @@ _HEADER_LINES = 2
 def main() -> None:
     print_figures([])
     # Each in a process of its own, so that none inherits another's heap, threads or priority.
-    for name in ("files", "interfaces", "engine", "serving", "timing", "steering", "plugin"):
+    for name in ("files", "interfaces", "features", "engine", "serving", "timing", "steering", "plugin"):
         command = [
             sys.executable,
             Path(__file__).with_name(f"{name}.py"),
