@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from agogic.cli.main import agogic
 from agogic.midi.song import Note, note_messages, write_song
-from agogic.system.workers import usable_cores
+from agogic.system.processes import usable_cores
 from figures import Figure, print_figures
 
 _SCALE = [0, 2, 4, 5, 7, 9, 11]

@@ -4,11 +4,9 @@ import io
 import math
 import os
 import warnings
-from functools import partial
 from pathlib import Path
 
 import mido
-from threadpoolctl import ThreadpoolController
 
 from agogic.engine.performer import Performer, warm_up
 from agogic.errors import AgogicError, InputError
@@ -26,9 +24,6 @@ from agogic.settings.tables import check_playable_live, reconfigure
 from agogic.system.outputs import Writer
 
 __all__ = ["AgogicError", "AgogicWarning", "InputError", "Stream", "perform", "perform_file"]
-
-# The matrices are small: on a busy machine a pool of BLAS threads makes them ten times slower.
-_one_blas_thread = partial(ThreadpoolController().limit, limits=1, user_api="blas")
 
 
 class AgogicWarning(UserWarning):
@@ -60,8 +55,7 @@ def perform_file(
 
 def _perform(file: MidiFile, given: dict[str, object]) -> MidiFile:
     settings = resolve_settings(given)
-    with _one_blas_thread():
-        rendering = render(file, settings, load_models(settings), as_live="latency_ms" in given)
+    rendering = render(file, settings, load_models(settings), as_live="latency_ms" in given)
     for warning in rendering.warnings:
         warnings.warn(warning, AgogicWarning, stacklevel=3)
     return rendering.file
@@ -103,14 +97,11 @@ class Stream:
     def poll(self, now_s: float) -> list[mido.Message]:
         """The messages that are due by `now_s`, in order. The `time` of each is when it should sound."""
         self._reach(now_s)
-        with _one_blas_thread():
-            answers = self._performer.advance(self._now_s)
-        return self._due(answers, self._now_s)
+        return self._due(self._performer.advance(self._now_s), self._now_s)
 
     def finish(self) -> list[mido.Message]:
         """Ends the input, and returns all that is left, which releases every note and pedal."""
-        with _one_blas_thread():
-            messages = self._due(self._performer.finish(), math.inf)
+        messages = self._due(self._performer.finish(), math.inf)
         self._performer.reset()
         return messages
 

@@ -57,13 +57,13 @@ def double(x):
 """
 PARTS = """
 import numpy as np
-from agogic.system.compiled import compiled
+from agogic.system.compiled import inlined
 OFFSET, LAST, UNUSED = 0.0, 0, 0
 TABLE, INNER = np.zeros(2000), (0, 0)
-@compiled
+@inlined
 def innermost(x):
     return x + INNER[1]
-@compiled
+@inlined
 def helper(x, extra=0):
     return innermost(x) * 1 + extra
 """
@@ -100,8 +100,10 @@ def test_the_cache_follows_what_is_built_in_from_another_file(
 def test_every_loop_of_the_engine_has_the_same_fingerprint_in_each_process():
     code = """
 import gc, numba, agogic.engine.performer, agogic.basis.registry, agogic.predictive.network
-from agogic.system.compiled import _OPTIONS, fingerprint
-loops = [each for each in gc.get_objects() if type(each) is numba.core.registry.CPUDispatcher]
+from agogic.system.compiled import _OPTIONS
+from agogic.system.fingerprint import fingerprint
+agogic.basis.registry.Basis(agogic.basis.registry.FAMILY_NAMES)
+loops = [each for each in gc.get_objects() if isinstance(each, numba.core.registry.CPUDispatcher)]
 print(*sorted(fingerprint(each, _OPTIONS).hex() for each in loops))
 """
     first, second = (
@@ -116,7 +118,8 @@ print(*sorted(fingerprint(each, _OPTIONS).hex() for each in loops))
 
 def test_even_a_long_helper_is_built_into_its_caller(load, tmp_path):
     steps = "".join(f"    x = math.sin(x) + {step}\n" for step in range(60))
-    helper = f"import math\n@compiled\ndef helper(x):\n{steps}    return x\n"
+    imports = "import math\nfrom agogic.system.compiled import inlined\n"
+    helper = f"{imports}@inlined\ndef helper(x):\n{steps}    return x\n"
     (tmp_path / "doubling.py").write_text(SOURCE.replace("2 * x", "helper(helper(x))") + helper)
     double = load()
     double(1.0)

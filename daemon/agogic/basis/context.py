@@ -2,12 +2,10 @@
 
 import math
 
-import numpy as np
-
-from agogic.basis.family import Family, Features, Indices, Layout, Table, each
+from agogic.basis.family import Family, Features, Indices, Layout, State, Table, each
 from agogic.basis.notes import AHEAD_CHORDS, BOTTOM, HORIZON, ONSET, PITCH, TOP, chord_is_seen, seen_end
 from agogic.basis.scaling import SUBNORMAL_GUARD, interval, log_time
-from agogic.system.compiled import compiled
+from agogic.system.compiled import inlined, kernel
 
 _BEHIND_S = (0.25, 1.0, 4.0, 16.0, 64.0)  # from a note to a section
 _AHEAD_S = (0.25, 1.0, 4.0)
@@ -27,7 +25,13 @@ _COLUMN = Layout(
     {"bands": _BAND.repeated(_ROLL.names)},
     "passage_age passage_start",
 )
-_STATE = Layout("first_onset latest_onset", {"sums": _BEHIND * _SUM.width, "rolls": _ROLL.coming * 128})
+# The state is rows of 129. Those of the spans and of `totals` begin with the fields of `_SUM`.
+_ROW = Layout(
+    {"sums": _SPANS, "rolls": _ROLL.width},
+    {"below": _ROLL.width},  # for each roll, its sum over the pitches under each one
+    "totals scalars",
+)
+_SCALAR, _ROW_LENGTH = Layout("first_onset latest_onset"), 129
 _LONGEST_NOTE_S = 2.0  # so that one pedal point does not swamp a mean length
 _LEAST_KNOWN_S = 0.2  # added to the time observed, so that a first chord has a finite rate
 _USUAL_RATE, _MOST_RATE = 5, 40.0  # chords a second: a moderate flow reads as zero; nobody plays faster
@@ -36,22 +40,17 @@ _REGISTER_STEP = 3  # register is judged in minor thirds, more coarsely than a m
 _SETTLING_S = 20  # a passage is under way after a few phrases
 
 
-@compiled
+@kernel
 def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table, out: Features) -> None:
-    sums, totals = np.zeros((_SPANS, _SUM.width)), np.zeros(_SUM.width)
-    rolls, below = np.zeros((_ROLL.width, 128)), np.zeros((_ROLL.width, 129))
-    for index in range(_BEHIND * _SUM.width):
-        sums[index // _SUM.width, index % _SUM.width] = state[_STATE.sums + index]
-    for index in range(_ROLL.coming * 128):
-        rolls[index // 128, index % 128] = state[_STATE.rolls + index]
-
+    sums, rolls, below = state[_ROW.sums :], state[_ROW.rolls :], state[_ROW.below :]
+    totals, scalars = state[_ROW.totals], state[_ROW.scalars]
     for chord in range(first, last):
         start, stop = bounds[chord], bounds[chord + 1]
         now, horizon = notes[start, ONSET], notes[start, HORIZON]
         if not sums[_BEHIND - 1, _SUM.chords]:
-            state[_STATE.first_onset] = state[_STATE.latest_onset] = now
-        gap, age = now - state[_STATE.latest_onset], now - state[_STATE.first_onset]
-        state[_STATE.latest_onset] = now
+            scalars[_SCALAR.first_onset] = scalars[_SCALAR.latest_onset] = now
+        gap, age = now - scalars[_SCALAR.latest_onset], now - scalars[_SCALAR.first_onset]
+        scalars[_SCALAR.latest_onset] = now
         # What lies behind fades, and what lies ahead is summed afresh.
         for span in range(_SPANS):
             kept = math.exp(-gap / _SPANS_S[span]) if span < _BEHIND else 0.0
@@ -97,14 +96,9 @@ def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table
             rolls[_ROLL.recent, pitch] += 1
             rolls[_ROLL.earlier, pitch] += 1
 
-    for index in range(_BEHIND * _SUM.width):
-        state[_STATE.sums + index] = sums[index // _SUM.width, index % _SUM.width]
-    for index in range(_ROLL.coming * 128):
-        state[_STATE.rolls + index] = rolls[index // 128, index % 128]
 
-
-@compiled
-def _add_chords(notes: Table, bounds: Indices, chord: int, sums: Table, rolls: Table, totals: Table) -> None:
+@inlined
+def _add_chords(notes: Table, bounds: Indices, chord: int, sums: Table, rolls: Table, totals: State) -> None:
     """Adds a chord to every span, and those seen after it to the spans ahead. `totals` is scratch space."""
     now, horizon = notes[bounds[chord], ONSET], notes[bounds[chord], HORIZON]
     for other in range(chord, chord + AHEAD_CHORDS):
@@ -127,4 +121,8 @@ def _add_chords(notes: Table, bounds: Indices, chord: int, sums: Table, rolls: T
             weight = weight**_SPAN_RATIO
 
 
-CONTEXT = Family("context", _COLUMN.names, _describe, _STATE.width)
+def _kernel(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
+    _describe(notes, bounds, first, last, state.reshape(_ROW.width, _ROW_LENGTH), out)
+
+
+CONTEXT = Family("context", _COLUMN.names, _kernel, _ROW.width * _ROW_LENGTH)

@@ -5,9 +5,9 @@ Each function compares velocities with each other, so all are zero for a flat pa
 
 import math
 
-from agogic.basis.family import Family, Features, Indices, Layout, Table, each
+from agogic.basis.family import Family, FeatureRow, Features, Indices, Layout, State, Table, each
 from agogic.basis.notes import AHEAD_CHORDS, HORIZON, ONSET, PITCH, VELOCITY, chord_is_seen
-from agogic.system.compiled import compiled
+from agogic.system.compiled import inlined, kernel
 
 _BEHIND_S = (0.5, 2.0, 8.0, 40.0)  # from an accent to a section
 _AHEAD_S = (0.5, 2.0)
@@ -28,18 +28,18 @@ _NOTICED_STEPS = 8.0  # half of the step from one dynamic mark to the next
 _FARTHEST_SEMITONES = 12.0
 
 
-@compiled
+@inlined
 def _contrast(steps: float) -> float:
     """Even for small differences of velocity and logarithmic for large ones, so within about 3 of zero."""
     return math.asinh(steps / _NOTICED_STEPS)
 
 
-@compiled
+@inlined
 def _spread(count: float, total: float, squares: float) -> float:
     return _contrast(math.sqrt(max(squares / count - (total / count) ** 2, 0.0)))
 
 
-@compiled
+@inlined
 def _level(notes: Table, bounds: Indices, chord: int) -> float:
     total = 0.0
     for row in range(bounds[chord], bounds[chord + 1]):
@@ -48,8 +48,8 @@ def _level(notes: Table, bounds: Indices, chord: int) -> float:
     return mean
 
 
-@compiled
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table, out: Features) -> None:
+@kernel
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
     for chord in range(first, last):
         start, stop = bounds[chord], bounds[chord + 1]
         now, level = notes[start, ONSET], _level(notes, bounds, chord)
@@ -87,8 +87,8 @@ def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table
             own[_COLUMN.key_step_out] = _contrast(_same_key(notes, bounds, row, chord, 1) - velocity)
 
 
-@compiled
-def _remember(notes: Table, start: int, stop: int, gap_s: float, step: float, state: Table) -> None:
+@inlined
+def _remember(notes: Table, start: int, stop: int, gap_s: float, step: float, state: State) -> None:
     """Lets the sums fade over the gap, and adds a chord to them."""
     for span in range(_SPANS):
         sums, kept = state[_STATE.sums + span * _SUM.width :], math.exp(-gap_s / _BEHIND_S[span])
@@ -110,8 +110,8 @@ def _remember(notes: Table, start: int, stop: int, gap_s: float, step: float, st
         key[_KEY.squares] = kept * key[_KEY.squares] + velocity**2
 
 
-@compiled
-def _describe_coming(notes: Table, bounds: Indices, chord: int, level: float, shared: Features) -> None:
+@inlined
+def _describe_coming(notes: Table, bounds: Indices, chord: int, level: float, shared: FeatureRow) -> None:
     now, horizon = notes[bounds[chord], ONSET], notes[bounds[chord], HORIZON]
     near = far = 0.0
     near_weight = far_weight = 1.0
@@ -128,7 +128,7 @@ def _describe_coming(notes: Table, bounds: Indices, chord: int, level: float, sh
     shared[_COLUMN.coming + 1] = _contrast(far / far_weight)
 
 
-@compiled
+@inlined
 def _same_key(notes: Table, bounds: Indices, row: int, chord: int, direction: int) -> float:
     """The velocity of the key's nearest stroke on one side or, with none in sight, the note's own."""
     loudest = 0.0

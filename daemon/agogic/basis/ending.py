@@ -2,9 +2,9 @@
 
 import math
 
-from agogic.basis.family import Family, Features, Indices, Layout, Table, each
+from agogic.basis.family import Family, Features, Indices, Layout, State, Table, each
 from agogic.basis.notes import TO_END, TO_REST
-from agogic.system.compiled import compiled
+from agogic.system.compiled import kernel
 
 _END_SPANS_S = (0.3, 2.0, 8.0, 40.0)  # the last chord, bar, phrase and page
 _REST_SPANS_S = (0.3, 2.0, 8.0)
@@ -13,8 +13,8 @@ _COLUMN = Layout(
 )
 
 
-@compiled
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table, out: Features) -> None:
+@kernel
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
     for row in range(bounds[first], bounds[last]):
         if math.isnan(notes[row, TO_END]):
             continue

@@ -19,14 +19,18 @@ since older rows are dropped. And it treats a chord's rows alike, whatever their
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from types import ModuleType
-from typing import TypeAlias
+from typing import Annotated, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Table: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.int64]
-Features: TypeAlias = NDArray[np.float32]
+# Each says how a kernel takes it: `::1` is an axis that must be contiguous.
+Table: TypeAlias = Annotated[NDArray[np.float64], "float64[:, ::1]"]
+Series: TypeAlias = Annotated[NDArray[np.float64], "float64[:]"]
+State: TypeAlias = Annotated[NDArray[np.float64], "float64[::1]"]
+Indices: TypeAlias = Annotated[NDArray[np.int64], "int64[::1]"]
+Features: TypeAlias = Annotated[NDArray[np.float32], "float32[:, :]"]
+FeatureRow: TypeAlias = NDArray[np.float32]
 
 CHORD_WINDOW_S = 0.005  # a MIDI cable takes about 1 ms a note, so a chord arrives spread out
 
@@ -60,8 +64,9 @@ class Layout(ModuleType):
 class Family:
     name: str
     functions: tuple[str, ...]
-    kernel: Callable[[Table, Indices, int, int, Table, Features], None]
+    kernel: Callable[[Table, Indices, int, int, State, Features], None]
     state_size: int = 0
+    reads_marks: bool = False  # and nothing else, so that it is all zero until a note has some
 
 
 def each(template: str, values: Iterable[object]) -> tuple[str, ...]:

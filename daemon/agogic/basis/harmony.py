@@ -11,10 +11,10 @@ from math import exp, log
 
 import numpy as np
 
-from agogic.basis.family import Family, Features, Indices, Layout, Table
+from agogic.basis.family import Family, Features, Indices, Layout, State, Table
 from agogic.basis.key_chord_note import STATES, shipped_parameters
 from agogic.basis.notes import HORIZON, ONSET, PITCH, chord_is_seen
-from agogic.system.compiled import compiled
+from agogic.system.compiled import inlined, kernel
 
 CHORD_LIFE_S = 1.2  # a harmony lasts about half a bar
 KEY_LIFE_S = 60.0  # and a key about a section
@@ -47,7 +47,7 @@ _SCALAR = Layout("total last_onset recent_change recent_modulation")
 _SCALES = ((0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10, 11))  # minor has both sevenths
 
 
-@compiled
+@inlined
 def _pitch_classes(notes: Table, bounds: Indices, chord: int) -> int:
     """One bit for each. Doubling a note at the octave is no new evidence."""
     bits = 0
@@ -56,8 +56,8 @@ def _pitch_classes(notes: Table, bounds: Indices, chord: int) -> int:
     return bits
 
 
-@compiled
-def _hear(state: Table, gap_s: float, heard: Table, theta: Table, upsilon: Table) -> float:
+@inlined
+def _hear(state: Table, gap_s: float, heard: State, theta: State, upsilon: Table) -> float:
     """One step of the filter, given p(notes | chord). Returns the chance that the chord was kept."""
     kept, key_kept = exp(-gap_s / CHORD_LIFE_S), exp(-gap_s / KEY_LIFE_S)
     rescaled = kept / state[_ROW.scalars, _SCALAR.total]
@@ -83,7 +83,7 @@ def _hear(state: Table, gap_s: float, heard: Table, theta: Table, upsilon: Table
     return kept
 
 
-@compiled
+@inlined
 def _look_ahead(notes: Table, bounds: Indices, chord: int, state: Table, evidence: Table) -> None:
     """The backward pass over the chords seen ahead, during which the key is taken to hold."""
     horizon_s, onset_s = notes[bounds[chord], HORIZON], notes[bounds[chord], ONSET]
@@ -107,8 +107,8 @@ def _look_ahead(notes: Table, bounds: Indices, chord: int, state: Table, evidenc
             state[_ROW.unchanged, y] *= (kept + (1 - kept) * state[_ROW.fresh, y]) * evidence[bits, y]
 
 
-@compiled
-def _describe_chord(state: Table, gap_s: float, kept: float, heard: Table, out: Features, row: int) -> None:
+@inlined
+def _describe_chord(state: Table, gap_s: float, kept: float, heard: State, out: Features, row: int) -> None:
     """Joins past and future into the reported beliefs, and fills the chord's columns of one row."""
     total = same_as_before = same_ahead = 0.0
     for y in range(STATES):
@@ -153,7 +153,7 @@ def _describe_chord(state: Table, gap_s: float, kept: float, heard: Table, out: 
     out[row, _COLUMN.recent_modulation] = _MOST_RECENT * modulation / (_MOST_RECENT + modulation)
 
 
-@compiled
+@inlined
 def _describe_note(
     state: Table, pitch: int, evidence: Table, outside: Table, out: Features, row: int
 ) -> None:
@@ -176,10 +176,10 @@ def _describe_note(
     out[row, _COLUMN.note_surprise] = -log(times_chance) / 2
 
 
-@compiled
+@kernel
 def _describe(
     notes: Table, bounds: Indices, first: int, last: int, state: Table, out: Features,
-    theta: Table, upsilon: Table, evidence: Table, outside: Table,
+    theta: State, upsilon: Table, evidence: Table, outside: Table,
 ) -> None:  # fmt: skip
     for chord in range(first, last):
         start, stop = bounds[chord] - bounds[first], bounds[chord + 1] - bounds[first]
@@ -203,7 +203,7 @@ def _describe(
 
 
 @cache
-def _tables() -> tuple[Table, Table, Table, Table]:
+def _tables() -> tuple[State, Table, Table, Table]:
     """Theta, Upsilon, p(set of pitch classes | chord) over chance, and [pitch class, key] is foreign."""
     model = shipped_parameters().softened(CHANCE_SHARE)
     sets = (np.arange(1 << 12)[:, None] >> np.arange(12)) & 1
@@ -212,7 +212,7 @@ def _tables() -> tuple[Table, Table, Table, Table]:
     return model.key_prior, np.ascontiguousarray(model.chord_given_key), evidence, np.array(outside, float)
 
 
-def _kernel(notes: Table, bounds: Indices, first: int, last: int, state: Table, out: Features) -> None:
+def _kernel(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
     # The tables are arguments because numba would freeze globals into its cache.
     _describe(notes, bounds, first, last, state.reshape(_ROW.width, STATES), out, *_tables())
 

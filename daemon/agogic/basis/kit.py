@@ -4,7 +4,17 @@ import math
 
 import numpy as np
 
-from agogic.basis.family import Family, Features, Indices, Layout, Table, each, neighbours
+from agogic.basis.family import (
+    Family,
+    FeatureRow,
+    Features,
+    Indices,
+    Layout,
+    State,
+    Table,
+    each,
+    neighbours,
+)
 from agogic.basis.notes import (
     AHEAD_CHORDS,
     BAR_PHASE,
@@ -17,7 +27,7 @@ from agogic.basis.notes import (
     chord_is_seen,
 )
 from agogic.basis.scaling import SUBNORMAL_GUARD, log_time
-from agogic.system.compiled import compiled
+from agogic.system.compiled import inlined, occasional_kernel
 
 # Hand percussion has no data of its own, so it stands in for the drum that has the same job.
 _PIECES = {
@@ -72,8 +82,8 @@ _LEAST_KNOWN_S = 0.5  # added to the time observed, so that the first strokes ha
 _MOST_OWN_RATE, _MOST_RATE = 20.0, 40.0  # strokes a second: a roll on one drum, and on two
 
 
-@compiled
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table, out: Features) -> None:
+@occasional_kernel
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
     for chord in range(first, last):
         start, stop = bounds[chord], bounds[chord + 1]
         now, horizon = notes[start, ONSET], notes[start, HORIZON]
@@ -122,8 +132,8 @@ def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table
             state[_STATE.pattern + _BAR_STEPS * piece + step] += metred
 
 
-@compiled
-def _describe_neighbours(notes: Table, bounds: Indices, chord: int, piece: int, own: Features) -> None:
+@inlined
+def _describe_neighbours(notes: Table, bounds: Indices, chord: int, piece: int, own: FeatureRow) -> None:
     """The nearest chords on each side, and the nearest strokes of the same drum."""
     here = bounds[chord]
     for side in range(2):
@@ -153,8 +163,8 @@ def _describe_neighbours(notes: Table, bounds: Indices, chord: int, piece: int, 
                         own[_COLUMN.lags + lag] = 1
 
 
-@compiled
-def _describe_habits(state: Table, piece: int, step: int, own: Features) -> None:
+@inlined
+def _describe_habits(state: State, piece: int, step: int, own: FeatureRow) -> None:
     """How this drum's recent strokes, and the kit's, spread over the bar and over the beat."""
     own_total, kit_total, most = 1.0, 1.0, 1.0
     for index in range(_BAR_STEPS * _COUNT):

@@ -2,9 +2,9 @@
 
 import math
 
-from agogic.basis.family import Family, Features, Indices, Layout, Table, each
+from agogic.basis.family import Family, Features, Indices, Layout, State, Table, each
 from agogic.basis.notes import AHEAD_CHORDS, END, HORIZON, ONSET, chord_is_seen
-from agogic.system.compiled import compiled
+from agogic.system.compiled import inlined, kernel
 
 _SPANS_S = (2.0, 20.0)  # a bar, and a section
 _SPANS = len(_SPANS_S)
@@ -19,15 +19,15 @@ _MEETING_S = 0.011  # an export leaves a tick or two between notes
 _FLOOR_S = 0.02  # added to a gap, so that shares of a tiny one stay small
 
 
-@compiled
+@inlined
 def _release(notes: Table, row: int, next_s: float) -> tuple[float, float]:
     silence_s = next_s - notes[row, END]
     share = silence_s / (next_s - notes[row, ONSET] + _FLOOR_S)
     return share, math.exp(-((silence_s / _MEETING_S) ** 2))
 
 
-@compiled
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table, out: Features) -> None:
+@kernel
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
     for chord in range(first, last):
         start, stop = bounds[chord], bounds[chord + 1]
         now, horizon = notes[start, ONSET], notes[start, HORIZON]

@@ -5,10 +5,10 @@ Each kind has a function that says whether it is known, which tells an unmarked 
 
 import math
 
-from agogic.basis.family import Family, Features, Indices, Layout, Table
+from agogic.basis.family import Family, FeatureRow, Features, Indices, Layout, State, Table
 from agogic.basis.notes import AHEAD_CHORDS, HORIZON, MARKS, ONSET, PITCH, chord_is_seen
 from agogic.midi.marks import Marks
-from agogic.system.compiled import compiled
+from agogic.system.compiled import inlined, occasional_kernel
 
 _FIELD = Layout({"before": MARKS}, " ".join(Marks._fields))
 _COLUMN = Layout(
@@ -30,13 +30,13 @@ _NEW_QUARTERS = 2.0
 _LOUDEST, _DYNAMIC_UNIT = 4.5, 2.0  # steps from mezzo: ffff; and those that read as 1
 
 
-@compiled
+@inlined
 def _mark(notes: Table, row: int, field: int) -> float:
     value: float = notes[row, field]
     return 0.0 if math.isnan(value) else min(max(value, -_LOUDEST), _LOUDEST)
 
 
-@compiled
+@inlined
 def _mean(notes: Table, bounds: Indices, chord: int, field: int) -> float:
     total = 0.0
     for row in range(bounds[chord], bounds[chord + 1]):
@@ -45,7 +45,7 @@ def _mean(notes: Table, bounds: Indices, chord: int, field: int) -> float:
     return mean
 
 
-@compiled
+@inlined
 def _most(notes: Table, bounds: Indices, chord: int, field: int) -> float:
     most = 0.0
     for row in range(bounds[chord], bounds[chord + 1]):
@@ -53,7 +53,7 @@ def _most(notes: Table, bounds: Indices, chord: int, field: int) -> float:
     return most
 
 
-@compiled
+@inlined
 def _ends_slur(notes: Table, bounds: Indices, chord: int) -> bool:
     for row in range(bounds[chord], bounds[chord + 1]):
         if notes[row, _FIELD.slur_in] > notes[row, _FIELD.slur_out]:
@@ -61,8 +61,8 @@ def _ends_slur(notes: Table, bounds: Indices, chord: int) -> bool:
     return False
 
 
-@compiled
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table, out: Features) -> None:
+@occasional_kernel
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
     for chord in range(first, last):
         start, stop = bounds[chord], bounds[chord + 1]
         kept = math.exp((notes[start - 1, ONSET] - notes[start, ONSET]) / _USUAL_S) if chord else 0.0
@@ -85,8 +85,8 @@ def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table
                     own[_COLUMN.top_of_staff if step > 0 else _COLUMN.bottom_of_staff] = 0
 
 
-@compiled
-def _describe_chord(notes: Table, bounds: Indices, chord: int, shared: Features) -> None:
+@inlined
+def _describe_chord(notes: Table, bounds: Indices, chord: int, shared: FeatureRow) -> None:
     now, horizon = notes[bounds[chord], ONSET], notes[bounds[chord], HORIZON]
     dynamic = _mean(notes, bounds, chord, _FIELD.dynamic)
     change = _mean(notes, bounds, chord, _FIELD.tempo_change)
@@ -117,8 +117,8 @@ def _describe_chord(notes: Table, bounds: Indices, chord: int, shared: Features)
         shared[_COLUMN.fermata_coming] = max(shared[_COLUMN.fermata_coming], fermata)
 
 
-@compiled
-def _describe_note(notes: Table, row: int, usual_dynamic: float, own: Features) -> None:
+@inlined
+def _describe_note(notes: Table, row: int, usual_dynamic: float, own: FeatureRow) -> None:
     if not math.isnan(notes[row, _FIELD.dynamic]):
         dynamic = _mark(notes, row, _FIELD.dynamic)
         own[_COLUMN.dynamic_known], own[_COLUMN.dynamic] = 1, dynamic / _DYNAMIC_UNIT
@@ -141,4 +141,4 @@ def _describe_note(notes: Table, row: int, usual_dynamic: float, own: Features) 
     own[_COLUMN.tenuto] = _mark(notes, row, _FIELD.tenuto)
 
 
-MARKINGS = Family("markings", _COLUMN.names, _describe, _STATE.width)
+MARKINGS = Family("markings", _COLUMN.names, _describe, _STATE.width, reads_marks=True)

@@ -2,9 +2,9 @@
 
 import math
 
-from agogic.basis.family import Family, Features, Indices, Layout, Table
+from agogic.basis.family import Family, Features, Indices, Layout, State, Table
 from agogic.basis.notes import BAR, BAR_PHASE, BAR_QUARTERS, BEAT_QUARTERS, HORIZON, ONSET, QUARTERS, seen_end
-from agogic.system.compiled import compiled
+from agogic.system.compiled import inlined, kernel
 
 _COLUMN = Layout(
     "known on_bar on_half_bar",
@@ -22,21 +22,21 @@ _BAR_LINE_PULL_S = 0.5  # the approach of a bar line counts for about a beat
 _OVERHANG_BEATS = 0.11  # more than a legato overlap, and on no common grid
 
 
-@compiled
+@inlined
 def _nearness(beats: float, period: float) -> float:
     """1 on a multiple of the period, falling to 0 well before the nearest common subdivision."""
     distance = beats - period * math.floor(beats / period + 0.5)
     return math.exp(-((distance / _SLACK_BEATS) ** 2))
 
 
-@compiled
+@inlined
 def _log_beats(beats: float) -> float:
     """Octaves of time about a third of a beat, levelling off below 0.03 beats and at 8."""
     return math.log2(min(beats, 8.0) + 0.03) + 1.5
 
 
-@compiled
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table, out: Features) -> None:
+@kernel
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
     for chord in range(first, last):
         start = bounds[chord]
         if not notes[start, BAR_QUARTERS]:

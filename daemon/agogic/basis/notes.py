@@ -2,7 +2,7 @@
 
 from agogic.basis.family import CHORD_WINDOW_S, Indices, Table
 from agogic.midi.marks import Marks
-from agogic.system.compiled import compiled
+from agogic.system.compiled import inlined
 
 # What `Score.add` and `Score.extend` are given. All notes of a chord have its first onset. END is the
 # note-off's time, and infinite until that comes.
@@ -19,13 +19,13 @@ TOP, BOTTOM, COLUMNS = range(HORIZON + 8, HORIZON + 11)  # the highest and lowes
 HISTORY_CHORDS = AHEAD_CHORDS = 48  # these bound the cost of a note, however dense the music
 
 
-@compiled
+@inlined
 def chord_is_seen(notes: Table, bounds: Indices, chord: int, horizon_s: float) -> bool:
     """Whether a later chord exists and was complete by the horizon."""
     return chord < len(bounds) - 1 and notes[bounds[chord], ONSET] + CHORD_WINDOW_S <= horizon_s
 
 
-@compiled
+@inlined
 def seen_end(notes: Table, row: int, horizon_s: float) -> float:
     """A note's end, or the horizon if it is still held then."""
     end_s: float = notes[row, END]

@@ -5,10 +5,10 @@ What followed a passage last time is the only view of the future that outreaches
 
 import math
 
-from agogic.basis.family import Family, Features, Indices, Layout, Table, each
+from agogic.basis.family import Family, Features, Indices, Layout, State, Table, each
 from agogic.basis.notes import BOTTOM, ONSET, PITCH, TOP
 from agogic.basis.scaling import interval, log_time
-from agogic.system.compiled import compiled
+from agogic.system.compiled import kernel
 
 _LAGS = (1, 2, 3, 4, 6, 8, 12)  # in chords: the periods of common figures
 _MEMORY = Layout("heard recency next_gap next_move")
@@ -29,8 +29,8 @@ _PITCH_MEMORY, _CLASS_MEMORY = 4, 2  # these stretch log_time's range, since pit
 _JUST_NOW_S, _LONG_AGO_S, _RECENCY_OCTAVES = 0.1, 600.0, 3  # these keep recency within about -1 to 3
 
 
-@compiled
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table, out: Features) -> None:
+@kernel
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
     for chord in range(first, last):
         start, stop = bounds[chord], bounds[chord + 1]
         now, top = notes[start, ONSET] + _EPOCH_S, notes[start, TOP]

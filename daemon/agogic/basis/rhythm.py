@@ -2,10 +2,18 @@
 
 import math
 
-from agogic.basis.family import Family, Features, Indices, Layout, Table, neighbours
+from agogic.basis.family import (
+    Family,
+    Features,
+    Indices,
+    Layout,
+    State,
+    Table,
+    neighbours,
+)
 from agogic.basis.notes import BOTTOM, HORIZON, ONSET, PITCH, TOP, chord_is_seen, seen_end
 from agogic.basis.scaling import interval, log_time
-from agogic.system.compiled import compiled
+from agogic.system.compiled import kernel
 
 _DEPTH = 4  # chords on each side: a beat of sixteenths
 _CHORD = Layout("found gap size longest top bottom")
@@ -20,8 +28,8 @@ _EVEN_OCTAVES = 0.23  # gaps within 17% are even, which still tells triplets fro
 _LEAST_SIGHT_S = 0.1  # a shorter look-ahead says nothing of the next gap
 
 
-@compiled
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table, out: Features) -> None:
+@kernel
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
     for chord in range(first, last):
         start, stop = bounds[chord], bounds[chord + 1]
         now, horizon = notes[start, ONSET], notes[start, HORIZON]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from agogic.basis.family import Features, Indices, Table
+from agogic.basis.family import Features, Indices, State, Table
 from agogic.basis.notes import (
     BOTTOM,
     COLUMNS,
@@ -21,7 +21,7 @@ from agogic.basis.notes import (
 from agogic.basis.registry import Basis
 from agogic.midi.marks import Marks
 from agogic.midi.metre import Place
-from agogic.system.compiled import compiled
+from agogic.system.compiled import kernel
 
 NO_PLACE = Place(0.0, 0, 0.0, 0.0, 0.0)
 FLAT_VELOCITY = 64
@@ -42,7 +42,8 @@ class Score:
         self._dropped = 0  # rows
         self._incoming: list[float] = []  # those columns of each note not yet in the table
         self._incoming_marks: dict[int, Marks] = {}
-        self._states: dict[str, Table] = {}
+        self._has_marks = False
+        self._states: dict[str, State] = {}
 
     def add(
         self, onset_s: float, pitch: int, velocity: int = FLAT_VELOCITY, marks: Marks | None = None
@@ -51,7 +52,7 @@ class Score:
         index = len(self._incoming) // _ADDED
         self._incoming += (onset_s, pitch, np.inf, velocity)
         if marks:
-            self._incoming_marks[index] = marks
+            self._incoming_marks[index], self._has_marks = marks, True
         return self._dropped + self._rows + index
 
     def end(self, number: int, end_s: float) -> None:
@@ -64,6 +65,7 @@ class Score:
     def extend(self, notes: ArrayLike) -> None:
         """Adds rows of onset, pitch and end at once. Velocity may follow, and then the marks."""
         new = np.ascontiguousarray(notes, np.float64)
+        self._has_marks |= new.shape[1] > MARKS
         if self._rows + len(new) > len(self._notes):
             self._drop_before(max(self._described - HISTORY_CHORDS, 0), room=len(new))
         self._chords = _append(self._notes, self._bounds, self._chords, new)
@@ -88,17 +90,18 @@ class Score:
             self._incoming_marks.clear()
         first, last = self._described, self._described + len(contexts)
         notes, bounds = self._notes, self._bounds[: self._chords + 1]
-        _set_contexts(notes, bounds, first, np.asarray(contexts, np.float64))
+        _set_contexts(notes, bounds, first, np.ascontiguousarray(contexts, np.float64))
         own_bounds = bounds[first : last + 1] - bounds[first]
-        # A spare column keeps every slice below non-contiguous, so each kernel compiles for one layout.
-        features = np.zeros((own_bounds[-1] + 1, basis.size + 1), np.float32)
+        features = np.zeros((own_bounds[-1], basis.size), np.float32)
         for member, columns in basis.layout:
+            if member.reads_marks and not self._has_marks:
+                continue
             state = self._states.get(member.name)
             if state is None:
                 state = self._states[member.name] = np.zeros(member.state_size)
             member.kernel(notes, bounds, first, last, state, features[:, columns])
         self._described = last
-        return features[:-1, :-1], own_bounds
+        return features, own_bounds
 
     def _drop_before(self, chord: int, room: int) -> None:
         row = int(self._bounds[chord])
@@ -111,7 +114,7 @@ class Score:
         self._dropped += row
 
 
-@compiled
+@kernel
 def _append(notes: Table, bounds: Indices, chords: int, new: Table) -> int:
     row = bounds[chords]
     for index in range(len(new)):
@@ -130,7 +133,7 @@ def _append(notes: Table, bounds: Indices, chords: int, new: Table) -> int:
     return chords
 
 
-@compiled
+@kernel
 def _set_contexts(notes: Table, bounds: Indices, first: int, contexts: Table) -> None:
     for index in range(len(contexts)):
         for row in range(bounds[first + index], bounds[first + index + 1]):

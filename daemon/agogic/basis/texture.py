@@ -2,12 +2,10 @@
 
 import math
 
-import numpy as np
-
-from agogic.basis.family import Family, Features, Indices, Layout, Table, each
+from agogic.basis.family import Family, Features, Indices, Layout, State, Table, each
 from agogic.basis.notes import BOTTOM, END, HISTORY_CHORDS, HORIZON, ONSET, PITCH, TOP, seen_end
 from agogic.basis.scaling import LONGEST_S, interval, log_time
-from agogic.system.compiled import compiled
+from agogic.system.compiled import inlined, kernel
 
 _COLUMN = Layout(
     "pitch pitch_squared length length_known length_below_longest length_above_shortest",
@@ -36,24 +34,23 @@ _COUNTS = (
 )
 
 
-@compiled
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table, out: Features) -> None:
-    held = np.zeros(_MOST_HELD, np.int64)
+@kernel
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
     for chord in range(first, last):
         start, stop = bounds[chord], bounds[chord + 1]
         now, horizon = notes[start, ONSET], notes[start, HORIZON]
         top, bottom = notes[start, TOP], notes[start, BOTTOM]
         _describe_struck(notes, start, stop, out, bounds[first])
 
-        # The earlier notes that sound on through this chord.
+        # The earlier notes that sound on through this chord. The state is only room for their pitches.
         held_count, held_top, held_bottom, released, last_end = 0, -1, -1, 0, now - LONGEST_S
         for row in range(start - 1, bounds[max(chord - HISTORY_CHORDS, 0)] - 1, -1):
             end = notes[row, END]
             last_end = max(last_end, min(end, now))
             if end <= min(now + _TOGETHER_S, horizon):
                 released += end > now - _JUST_RELEASED_S
-            elif held_count < len(held):
-                held[held_count] = row
+            elif held_count < _MOST_HELD:
+                state[held_count] = notes[row, PITCH]
                 held_count += 1
                 if held_top < 0 or notes[row, PITCH] > notes[held_top, PITCH]:
                     held_top = row
@@ -65,7 +62,7 @@ def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table
         for row in range(start, stop):
             own, pitch = out[row - bounds[first]], notes[row, PITCH]
             for index in range(held_count):
-                step = notes[held[index], PITCH] - pitch
+                step = state[index] - pitch
                 own[_COLUMN.held_above if step > 0 else _COLUMN.held_below] += 1
                 own[_COLUMN.sounding + _interval_class(step)] += 1
             own[_COLUMN.held] = math.log2(1 + held_count)
@@ -90,7 +87,7 @@ def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table
             out[row - bounds[first], _COLUMN.chord_dissonance] = dissonance
 
 
-@compiled
+@inlined
 def _describe_struck(notes: Table, start: int, stop: int, out: Features, first_row: int) -> None:
     """Each note of a chord by itself, and among those struck with it."""
     now, horizon = notes[start, ONSET], notes[start, HORIZON]
@@ -135,10 +132,10 @@ def _describe_struck(notes: Table, start: int, stop: int, out: Features, first_r
         own[_COLUMN.hand_top_length] = log_time(seen_end(notes, hand_top, horizon) - now) - length
 
 
-@compiled
+@inlined
 def _interval_class(semitones: float) -> int:
     within_octave = int(abs(semitones)) % 12
     return min(within_octave, 12 - within_octave)
 
 
-TEXTURE = Family("texture", _COLUMN.names, _describe)
+TEXTURE = Family("texture", _COLUMN.names, _describe, _MOST_HELD)

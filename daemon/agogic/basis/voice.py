@@ -2,10 +2,18 @@
 
 import math
 
-from agogic.basis.family import Family, Features, Indices, Layout, Table, neighbours
+from agogic.basis.family import (
+    Family,
+    Features,
+    Indices,
+    Layout,
+    State,
+    Table,
+    neighbours,
+)
 from agogic.basis.notes import HORIZON, ONSET, PITCH, TOP, chord_is_seen, seen_end
 from agogic.basis.scaling import interval, log_time
-from agogic.system.compiled import compiled
+from agogic.system.compiled import inlined, kernel
 
 _STEPS = 3  # notes followed on each side: enough to show a turn or a run
 _LINK = Layout("found interval distance repeat gap length is_top")
@@ -22,7 +30,7 @@ _SLACK_FLOOR_S, _REST_FLOOR_S = 0.05, 0.01  # added to a gap, so that shares of 
 _FILL_SHARPNESS = 30  # a note that leaves 15% of its gap silent counts as half filling it
 
 
-@compiled
+@inlined
 def _neighbour(
     notes: Table, bounds: Indices, row: int, chord: int, direction: int, horizon: float
 ) -> tuple[int, int]:
@@ -49,8 +57,8 @@ def _neighbour(
     return best, best_chord
 
 
-@compiled
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table, out: Features) -> None:
+@kernel
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
     for chord in range(first, last):
         for row in range(bounds[chord], bounds[chord + 1]):
             own, now, horizon = out[row - bounds[first]], notes[row, ONSET], notes[row, HORIZON]

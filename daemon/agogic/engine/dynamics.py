@@ -2,11 +2,9 @@
 
 import math
 
-import numpy as np
-
-from agogic.basis.family import Indices, Table
+from agogic.basis.family import Indices, Series, Table
 from agogic.engine.columns import GAP, KEY, ONSET, WRITTEN
-from agogic.system.compiled import compiled
+from agogic.system.compiled import inlined, kernel, occasional_kernel
 
 _MEZZO_FORTE = 64  # below this, a step of velocity is a larger step of loudness
 _KNEE = 12.0  # the steps over which a note eases into a limit
@@ -31,11 +29,9 @@ _MEAN, _COUNT, _STRUCK_S, _LAST_WRITTEN, _LAST_PLAYED = range(5)
 STATE_SHAPE = (_PART + 1, 5)
 
 
-@compiled
-def centre(
-    values: Table, means: Table, bounds: Indices, notes: Table, by_key: bool, trust: float, state: Table
-) -> None:
-    """Takes the running mean of `means` out of `values`, so that each level stays the written one.
+@occasional_kernel
+def centre(means: Series, bounds: Indices, notes: Table, by_key: bool, trust: float, state: Table) -> None:
+    """Takes their running mean out of `means`, so that each level stays the written one.
 
     trust: for how many notes the model's own centring counts.
     """
@@ -45,11 +41,11 @@ def centre(
             level[_COUNT] = min(level[_COUNT] + 1, _LEVEL_NOTES)
             level[_MEAN] += (means[note] - level[_MEAN]) / (level[_COUNT] + trust)
         for note in range(bounds[chord], bounds[chord + 1]):
-            values[note] -= state[int(notes[note, KEY]) if by_key else _PART, _MEAN]
+            means[note] -= state[int(notes[note, KEY]) if by_key else _PART, _MEAN]
 
 
-@compiled
-def leave_unsaid(changes: Table, bounds: Indices, notes: Table, chords: Table, state: Table) -> None:
+@occasional_kernel
+def leave_unsaid(changes: Series, bounds: Indices, notes: Table, chords: Table, state: Table) -> None:
     """For a model that does not read the page: a melody written louder than its bass is not raised again."""
     passage = state[_PART]
     for chord in range(len(chords)):
@@ -63,11 +59,11 @@ def leave_unsaid(changes: Table, bounds: Indices, notes: Table, chords: Table, s
             changes[note] -= min(max(said, min(changes[note], 0.0)), max(changes[note], 0.0))
 
 
-@compiled
+@kernel
 def velocities(
-    changes: Table, bounds: Indices, notes: Table, chords: Table, free: bool, kit: bool, state: Table
-) -> Table:
-    played = np.empty(len(notes))
+    changes: Series, bounds: Indices, notes: Table, chords: Table, free: bool, kit: bool, state: Table,
+    played: Series,
+) -> None:  # fmt: skip
     reach = 0 if kit else VOICE_REACH if free else _LINE_REACH
     for chord in range(len(chords)):
         now_s = chords[chord, ONSET]
@@ -83,10 +79,9 @@ def velocities(
         for note in range(bounds[chord], bounds[chord + 1]):
             own = state[int(notes[note, KEY])]
             own[_STRUCK_S], own[_LAST_WRITTEN], own[_LAST_PLAYED] = now_s, notes[note, WRITTEN], played[note]
-    return played
 
 
-@compiled
+@inlined
 def _around(level: float, change: float, free: bool) -> float:
     """Plays around the written level: less widely when it is soft, and easing into the limits."""
     change *= math.sqrt(min(level / _MEZZO_FORTE, 1.0))
@@ -98,12 +93,12 @@ def _around(level: float, change: float, free: bool) -> float:
     return level + math.copysign(size, change)
 
 
-@compiled
+@inlined
 def _floor(level: float, free: bool) -> float:
     return max(level * _FLOOR, 1.0 if free else min(level * _GHOST_FLOOR, _GHOST), 1.0)
 
 
-@compiled
+@inlined
 def _keeping_steps(
     written: float, key: int, now_s: float, reach: int, free: bool, state: Table
 ) -> tuple[float, float]:

@@ -1,7 +1,5 @@
 """Turns a part's sampled targets into what is played, as its settings and its family say."""
 
-import math
-
 import numpy as np
 
 from agogic.basis.family import Indices, Table
@@ -13,6 +11,7 @@ from agogic.predictive.model import CENTRE
 from agogic.predictive.sampler import Sampler
 from agogic.predictive.targets import ARTICULATION, TARGETS, TEMPO, TIMING, VELOCITY
 from agogic.settings.declarations import ChannelSettings, Settings
+from agogic.system.compiled import kernel
 
 _FULL_LEAD_S = 0.03  # about how far a pianist's melody comes ahead of its chord
 _LEAN = 0.3  # a louder note comes earlier: by this share of the timing spread for one standard deviation
@@ -39,13 +38,13 @@ class Expression:
         self.is_directed = any(each.level or each.legato or each.melody for each in directed)
         self._trust = _TRUSTED_NOTES * route.model.reads_written
         self._swell_octaves = 0.0 if route.bends_time else family.rubato
-        self._ending = min(settings.amount * settings.tempo_amount, 1.0) * (settings.rubato == "free")
+        ending = min(settings.amount * settings.tempo_amount, 1.0) * (settings.rubato == "free")
         self._articulates = budget.can_articulate
         # Where no note can come early, spreading a chord makes it late, so it is spread half as much.
         lead_room = (1 + min(budget.early_s / _FULL_LEAD_S, 1)) / 2
         # A keyboard model learns timing only from the chord's mean, so its chords stay on the warp.
         from_grid = route.drums or "timing" not in manifest.targets
-        self._limits = family.chord_spread_ms / 1000, lead_room, from_grid, route.drums
+        self._manner = np.array([ending, family.chord_spread_ms / 1000, lead_room, from_grid, route.drums])
         amounts = {
             "velocity": settings.velocity_amount * manifest.velocity_spread * family.velocity,
             "tempo": settings.tempo_amount,
@@ -63,58 +62,53 @@ class Expression:
     def apply(
         self, mean: Table, deviation: Table, bounds: Indices, notes: Table, chords: Table, directions: Table
     ) -> tuple[Table, Table]:
-        """Takes and gives the tables of `columns.py`."""
-        values = self._values(mean, deviation, bounds, notes, chords)
+        """Takes and gives the tables of `columns.py`. It spoils those that it takes."""
+        route, model = self._route, self._model
+        amounts = np.empty((len(chords), len(TARGETS)))
+        played_input.amounts_left(self._amounts, bounds, notes, chords, self._played_input, amounts)
+        widening.widen(mean, bounds, chords[:, GAP], model.fits, model.manifest.trend_gain, self._widening)
+        if route.drums:
+            touch.tighten(deviation, bounds)
+        if not route.family.free:
+            dynamics.centre(mean[:, VELOCITY], bounds, notes, route.drums, self._trust, self._dynamics)
+        values, temperature = mean, route.settings.temperature
+        _temper(
+            values, deviation, bounds, amounts, model.fits, temperature, self._swell_octaves, self._lean_s
+        )
+        changes = values[:, VELOCITY]
+        if route.family.free and not model.reads_written:
+            dynamics.leave_unsaid(changes, bounds, notes, chords, self._dynamics)
         if self.is_directed:
-            values[:, ARTICULATION] += _LOUD_OCTAVES * directions[:, LEVEL]
-        amounts = played_input.amounts_left(self._amounts, bounds, notes, chords, self._played_input)
+            self._direct(values, notes, directions)
         by_note, by_chord = np.empty((len(notes), LENGTH_RATIO + 1)), np.empty((len(chords), CLEARS + 1))
-        by_note[:, PLAYED] = self._velocities(values, bounds, notes, chords, amounts, directions)
-        touch.rubato(values, bounds, chords, amounts, self._ending, by_chord)
-        touch.offsets(values, bounds, notes, amounts, self._limits, by_note, by_chord)
-        legato = directions[:, LEGATO] * self._articulates
-        touch.pedal_and_lengths(
-            values, bounds, notes, chords, amounts, legato, self._touch, by_note, by_chord
+        free, played = route.family.free, by_note[:, PLAYED]
+        dynamics.velocities(changes, bounds, notes, chords, free, route.drums, self._dynamics, played)
+        touch.play(
+            values, bounds, notes, chords, amounts, directions, self._manner, self._touch, by_note, by_chord
         )
         return by_note, by_chord
 
-    def _values(self, mean: Table, deviation: Table, bounds: Indices, notes: Table, chords: Table) -> Table:
-        """The widened mean plus the tempered deviation, with rules for what the model did not learn."""
-        route, fits = self._route, self._model.fits
-        if not math.isfinite(mean.sum() + deviation.sum()):
-            raise FloatingPointError("it predicted a value that is not a number")
-        widening.widen(
-            mean, bounds, chords[:, GAP], fits, float(self._model.manifest.trend_gain), self._widening
-        )
-        if route.drums:
-            touch.tighten(deviation, bounds)
-        values: Table = mean + route.settings.temperature * deviation
-        if not route.family.free:
-            dynamics.centre(
-                values[:, VELOCITY],
-                mean[:, VELOCITY],
-                bounds,
-                notes,
-                route.drums,
-                self._trust,
-                self._dynamics,
-            )
-        values[:, TEMPO] -= fits[TEMPO, CENTRE]
-        if self._swell_octaves:
-            values[:, TEMPO] -= self._swell_octaves * values[:, VELOCITY]
-        if self._lean_s:
-            values[:, TIMING] -= self._lean_s * values[:, VELOCITY]
-        return values
+    def _direct(self, values: Table, notes: Table, directions: Table) -> None:
+        written, level = notes[:, WRITTEN], directions[:, LEVEL]
+        written += level * _LEVEL_REACH * np.where(level > 0, 127 - written, written - 1)
+        values[:, VELOCITY] += directions[:, LIFT]
+        values[:, ARTICULATION] += _LOUD_OCTAVES * level
+        directions[:, LEGATO] *= self._articulates
 
-    def _velocities(
-        self, values: Table, bounds: Indices, notes: Table, chords: Table, amounts: Table, directions: Table
-    ) -> Table:
-        route, state = self._route, self._dynamics
-        changes = values[:, VELOCITY] * np.repeat(amounts[:, VELOCITY], bounds[1:] - bounds[:-1])
-        if route.family.free and not self._model.reads_written:
-            dynamics.leave_unsaid(changes, bounds, notes, chords, state)
-        if self.is_directed:
-            changes += directions[:, LIFT]
-            written, level = notes[:, WRITTEN], directions[:, LEVEL]
-            written += level * _LEVEL_REACH * np.where(level > 0, 127 - written, written - 1)
-        return dynamics.velocities(changes, bounds, notes, chords, route.family.free, route.drums, state)
+
+@kernel
+def _temper(
+    values: Table, deviation: Table, bounds: Indices, amounts: Table, fits: Table,
+    temperature: float, swell_octaves: float, lean_s: float,
+) -> None:  # fmt: skip
+    """Adds the tempered deviation, and the rules for what the model did not learn.
+
+    It leaves the tempo about its centre, and the velocity as a change in steps.
+    """
+    for chord in range(len(amounts)):
+        for note in range(bounds[chord], bounds[chord + 1]):
+            for target in range(len(fits)):
+                values[note, target] += temperature * deviation[note, target]
+            values[note, TEMPO] -= fits[TEMPO, CENTRE] + swell_octaves * values[note, VELOCITY]
+            values[note, TIMING] -= lean_s * values[note, VELOCITY]
+            values[note, VELOCITY] *= amounts[chord, VELOCITY]

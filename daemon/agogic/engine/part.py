@@ -192,8 +192,8 @@ class Part:
         try:
             self._sampler = self._sampler or self._new_sampler(route, route.model)
             mean, deviation = self._sampler.sample(
-                features, bounds, chords[:, column.GAP].copy(), np.array(batch.windows),
-                chords[:, column.PLACE].copy(), written[:, column.KEY].copy(),
+                features, bounds, chords[:, column.GAP], np.array(batch.windows),
+                chords[:, column.PLACE], written[:, column.KEY],
                 mean_only=route.settings.temperature == 0,
             )  # fmt: skip
             by_note, by_chord = self._expression.apply(mean, deviation, bounds, written, chords, directions)

@@ -1,11 +1,9 @@
 """Tells how far the input has been played already, so that its expression is not added a second time."""
 
-import numpy as np
-
-from agogic.basis.family import Indices, Table
+from agogic.basis.family import Indices, Series, State, Table
 from agogic.engine.columns import GAP, WRITTEN
 from agogic.predictive.targets import ARTICULATION, TEMPO, TIMING, VELOCITY
-from agogic.system.compiled import compiled
+from agogic.system.compiled import inlined, kernel
 
 _PLAYED_INPUT_KEEPS = 0.15  # the share of our expression that is added to input that has its own
 _MEMORY, _FIRST_MEMORY = 40, 12  # in notes or chords; it starts short, to make up its mind quickly
@@ -19,10 +17,11 @@ _JUMPS, _SPREADS, _SEEN, _RECENT_AT, _RECENT = 0, 1, 2, 3, 8
 STATE_SIZE = _RECENT_AT + _RECENT
 
 
-@compiled
-def amounts_left(amounts: Table, bounds: Indices, notes: Table, chords: Table, state: Table) -> Table:
+@kernel
+def amounts_left(
+    amounts: State, bounds: Indices, notes: Table, chords: Table, state: State, left: Table
+) -> None:
     """For each chord, as much of each target's amount as the input leaves room for."""
-    left = np.empty((len(chords), len(amounts)))
     for chord in range(len(chords)):
         in_time = _room_for_timing(chords[chord, GAP], state)
         in_velocity = _room_for_velocity(notes[bounds[chord] : bounds[chord + 1], WRITTEN], state)
@@ -30,11 +29,10 @@ def amounts_left(amounts: Table, bounds: Indices, notes: Table, chords: Table, s
             is_time = target in (TEMPO, TIMING, ARTICULATION)
             room = in_time if is_time else in_velocity if target == VELOCITY else 1.0
             left[chord, target] = amounts[target] * room
-    return left
 
 
-@compiled
-def _room_for_velocity(written: Table, state: Table) -> float:
+@inlined
+def _room_for_velocity(written: Series, state: State) -> float:
     """Takes a chord. A player's velocities jump to ever new values; written ones repeat, or move in ramps."""
     for velocity in written:
         seen = int(state[_SEEN])
@@ -46,12 +44,12 @@ def _room_for_velocity(written: Table, state: Table) -> float:
     return _room((state[_JUMPS] - _WRITTEN_JUMPS) / _PLAYED_JUMPS)
 
 
-@compiled
-def _room_for_timing(gap_s: float, state: Table) -> float:
+@inlined
+def _room_for_timing(gap_s: float, state: State) -> float:
     state[_SPREADS] += ((_SPREAD_FROM_S < gap_s < _SPREAD_TO_S) - state[_SPREADS]) / _MEMORY
     return _room((state[_SPREADS] - _WRITTEN_SPREADS) / _PLAYED_SPREADS)
 
 
-@compiled
+@inlined
 def _room(evidence: float) -> float:
     return 1 - (1 - _PLAYED_INPUT_KEEPS) * min(max(evidence, 0.0), 1.0)

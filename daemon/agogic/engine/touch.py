@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from agogic.basis.family import Indices, Table
+from agogic.basis.family import Indices, Layout, State, Table
 from agogic.engine import columns as column
 from agogic.engine.dynamics import VOICE_REACH
 from agogic.engine.written_pedal import DOWN, FREE, RAISED
 from agogic.predictive import targets as target
-from agogic.system.compiled import compiled
+from agogic.system.compiled import inlined, kernel, occasional_kernel
 
 _WIDEST_OFFSET_S = 0.045  # wider, and a chord is heard as rolled, or as off its beat
 _SCATTER_KEPT = 0.3
@@ -34,10 +34,23 @@ _LAYER_OF = np.arange(128)
 _LAYER_OF[35], _LAYER_OF[37:41] = 36, 38
 # The state: the top voice's last key and onset, and how many of its notes in a row were staccato.
 _TOP_KEY, _TOP_S, _RUN, STATE_SIZE = range(4)
+# How the settings and the family have a part played. The last two are flags.
+MANNER = Layout("ending chord_spread_s room_to_lead from_grid kit")
 
 
-@compiled
-def rubato(values: Table, bounds: Indices, chords: Table, amounts: Table, ending: float, out: Table) -> None:
+@kernel
+def play(
+    values: Table, bounds: Indices, notes: Table, chords: Table, amounts: Table, directions: Table,
+    manner: State, state: State, by_note: Table, by_chord: Table,
+) -> None:  # fmt: skip
+    """Fills all the columns of `by_note` and `by_chord` but the velocity. `manner` is as in `MANNER`."""
+    _rubato(values, bounds, chords, amounts, manner[MANNER.ending], by_chord)
+    _offsets(values, bounds, notes, amounts, manner, by_note, by_chord)
+    _pedal_and_lengths(values, bounds, notes, chords, amounts, directions, state, by_note, by_chord)
+
+
+@inlined
+def _rubato(values: Table, bounds: Indices, chords: Table, amounts: Table, ending: float, out: Table) -> None:
     """`values` are about the tempo's centre. `ending` is how much of a last ritardando to play."""
     for chord in range(len(chords)):
         gap_s, own = chords[chord, column.GAP], values[bounds[chord] : bounds[chord + 1]]
@@ -52,7 +65,7 @@ def rubato(values: Table, bounds: Indices, chords: Table, amounts: Table, ending
         out[chord, column.ADDED] = added_s if gap_s < _BREAK_S else 0.0
 
 
-@compiled
+@occasional_kernel
 def tighten(deviation: Table, bounds: Indices) -> None:
     """Keeps what a drummer's limbs do on purpose, but little of their scatter, which would flam."""
     for chord in range(len(bounds) - 1):
@@ -62,13 +75,18 @@ def tighten(deviation: Table, bounds: Indices) -> None:
             own[note, target.TIMING] = mean_s + _SCATTER_KEPT * (own[note, target.TIMING] - mean_s)
 
 
-@compiled
-def offsets(
-    values: Table, bounds: Indices, notes: Table, amounts: Table, limits: tuple[float, float, bool, bool],
-    by_note: Table, by_chord: Table,
-) -> None:  # fmt: skip
-    """`limits`: the chord's spread, the room to lead, whether timing is from the grid, whether a kit."""
-    spread_s, room, from_grid, kit = limits
+@inlined
+def _offsets(
+    values: Table,
+    bounds: Indices,
+    notes: Table,
+    amounts: Table,
+    manner: State,
+    by_note: Table,
+    by_chord: Table,
+) -> None:
+    spread_s, room = manner[MANNER.chord_spread_s], manner[MANNER.room_to_lead]
+    from_grid, kit = manner[MANNER.from_grid], manner[MANNER.kit]
     for chord in range(len(amounts)):
         start, stop, amount = bounds[chord], bounds[chord + 1], amounts[chord, target.TIMING]
         mean_s, lead_s = _mean(values[start:stop], target.TIMING), math.inf
@@ -80,10 +98,10 @@ def offsets(
         by_chord[chord, column.CHORD_OFFSET], by_chord[chord, column.LEAD] = offset_s * from_grid, lead_s
 
 
-@compiled
-def pedal_and_lengths(
-    values: Table, bounds: Indices, notes: Table, chords: Table, amounts: Table, legato: Table,
-    state: Table, by_note: Table, by_chord: Table,
+@inlined
+def _pedal_and_lengths(
+    values: Table, bounds: Indices, notes: Table, chords: Table, amounts: Table, directions: Table,
+    state: State, by_note: Table, by_chord: Table,
 ) -> None:  # fmt: skip
     for chord in range(len(chords)):
         own, foot = values[bounds[chord] : bounds[chord + 1]], chords[chord, column.FOOT]
@@ -92,11 +110,13 @@ def pedal_and_lengths(
         )
         depth = min(wanted * amounts[chord, target.PEDAL], 1.0) if foot == FREE else 0.0
         start, stop = bounds[chord], bounds[chord + 1]
-        top = start + np.argmax(notes[start:stop, column.KEY])
+        top = start
+        for note in range(start, stop):
+            top = note if notes[note, column.KEY] > notes[top, column.KEY] else top
         is_detached = _top_voice_is_detached(notes[top], chords[chord], state)
         if is_detached:
             depth = min(depth, _DAMPED_DEPTH)
-        by_chord[chord, column.DEPTH] = depth * (1 + min(legato[top], 0.0))
+        by_chord[chord, column.DEPTH] = depth * (1 + min(directions[top, column.LEGATO], 0.0))
         by_chord[chord, column.CLEARS] = _mean(own, target.LIFT) > _LIFT_THRESHOLD
         # A pianist lets go early where the pedal holds the sound. With no pedal, the finger must.
         held = 0.0 if foot == DOWN else max(wanted - depth, _FINGERS_HOLD * (foot == RAISED))
@@ -106,11 +126,11 @@ def pedal_and_lengths(
             octaves = max(octaves, octaves * (1 - held))
             if (is_detached and note == top) or _is_staccato(notes[note], chords[chord], column.NEXT):
                 octaves = _clip(octaves, _STACCATO_OCTAVES, 0.0)
-            by_note[note, column.LENGTH_RATIO] = 2 ** _directed(octaves, legato[note])
+            by_note[note, column.LENGTH_RATIO] = 2 ** _directed(octaves, directions[note, column.LEGATO])
 
 
-@compiled
-def _top_voice_is_detached(top: Table, chord: Table, state: Table) -> bool:
+@inlined
+def _top_voice_is_detached(top: State, chord: State, state: State) -> bool:
     """Over other voices, one short note only ends a phrase. A run of them is staccato."""
     is_staccato = _is_staccato(top, chord, column.TOP_NEXT)
     if chord[column.ONSET] - state[_TOP_S] > _RUN_BREAKS_S:
@@ -121,13 +141,13 @@ def _top_voice_is_detached(top: Table, chord: Table, state: Table) -> bool:
     return is_staccato and state[_RUN] >= _STACCATO_RUN
 
 
-@compiled
-def _is_staccato(note: Table, chord: Table, next_column: int) -> bool:
+@inlined
+def _is_staccato(note: State, chord: State, next_column: int) -> bool:
     limit_s: float = min(chord[column.ONSET] + _STACCATO_S, chord[next_column] - _REST_S)
     return bool(note[column.END] < limit_s)
 
 
-@compiled
+@inlined
 def _layer_time(values: Table, notes: Table, start: int, stop: int, note: int) -> float:
     total = count = 0.0
     for other in range(start, stop):
@@ -136,14 +156,14 @@ def _layer_time(values: Table, notes: Table, start: int, stop: int, note: int) -
     return total / count
 
 
-@compiled
+@inlined
 def _directed(octaves: float, legato: float) -> float:
     if legato < 0:
         return octaves - legato * (min(octaves, 0.0) + _DETACHED_OCTAVES - octaves)
     return octaves + legato * (max(octaves, _JOINED_OCTAVES) - octaves)
 
 
-@compiled
+@inlined
 def _mean(rows: Table, which: int) -> float:
     total = 0.0
     for note in range(len(rows)):
@@ -151,6 +171,6 @@ def _mean(rows: Table, which: int) -> float:
     return total / len(rows)
 
 
-@compiled
+@inlined
 def _clip(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)

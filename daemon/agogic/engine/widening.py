@@ -2,10 +2,10 @@
 
 import math
 
-from agogic.basis.family import Indices, Table
+from agogic.basis.family import Indices, Series, State, Table
 from agogic.predictive.model import CENTRE, GAIN
 from agogic.predictive.targets import ARTICULATION, PEDAL, TARGETS, VELOCITY
-from agogic.system.compiled import compiled
+from agogic.system.compiled import inlined, kernel
 
 _TREND_S, _MANNER_S = 0.5, 60.0  # how long a swell lasts, and a piece's overall touch
 _LEVEL_NOTES, _MANNER_NOTES = 5.0, 20.0  # how many notes it takes to half believe a running mean
@@ -17,8 +17,8 @@ _TREND, _OPENING, _OPENING_SHARE = range(len(TARGETS), len(TARGETS) + 3)
 STATE_SHAPE = (len(TARGETS) + 3, 2)
 
 
-@compiled
-def widen(mean: Table, bounds: Indices, gaps_s: Table, fits: Table, trend: float, state: Table) -> None:
+@kernel
+def widen(mean: Table, bounds: Indices, gaps_s: Series, fits: Table, trend: float, state: Table) -> None:
     for chord in range(len(gaps_s)):
         own = mean[bounds[chord] : bounds[chord + 1]]
         manner_kept, trend_kept = math.exp(-gaps_s[chord] / _MANNER_S), math.exp(-gaps_s[chord] / _TREND_S)
@@ -42,7 +42,7 @@ def widen(mean: Table, bounds: Indices, gaps_s: Table, fits: Table, trend: float
                 own[note, target] = centre + gain * (own[note, target] - centre) + extra
 
 
-@compiled
+@inlined
 def _opening(total: float, count: int, gap_s: float, state: Table) -> float:
     """How far the model would start from the written level. It fades over the first bars."""
     kept = math.exp(-gap_s / _OPENING_S)
@@ -51,8 +51,8 @@ def _opening(total: float, count: int, gap_s: float, state: Table) -> float:
     return share * _running_mean(state[_OPENING], kept, total, count, 0.0)
 
 
-@compiled
-def _running_mean(sums: Table, kept: float, total: float, count: int, prior_count: float) -> float:
+@inlined
+def _running_mean(sums: State, kept: float, total: float, count: int, prior_count: float) -> float:
     sums[0], sums[1] = kept * sums[0] + total, kept * sums[1] + count
     running: float = sums[0] / (sums[1] + prior_count)
     return running

@@ -14,6 +14,7 @@ from agogic.files.sources import read_source
 from agogic.midi.smf import MidiFile, encode
 from agogic.settings.declarations import Settings
 from agogic.system.outputs import Writer
+from agogic.system.processes import usable_cores
 
 if TYPE_CHECKING:
     from agogic.predictive.model import Model
@@ -70,7 +71,7 @@ class Batch:
             from agogic.system import workers
 
             worthwhile = int(sum(map(_work, takes)) // _WORTH_A_WORKER[workers.START_METHOD])
-            count = min(most_workers or min(workers.usable_cores(), worthwhile), len(takes))
+            count = min(most_workers or min(usable_cores(), worthwhile), len(takes))
             if count > 1:
                 from agogic.engine.performer import warm_up
 

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from agogic.basis.family import Indices, Table
+from agogic.basis.family import Indices, Series, Table
 from agogic.predictive.model import CHORD_NOISE, NOTE_NOISE, SLOW_NOISE, SLOW_S
-from agogic.system.compiled import compiled
+from agogic.system.compiled import inlined, kernel
 
 # Places are told apart to a twenty-fourth of a quarter, which holds every common grid, and is wide enough
 # that a live timestamp's jitter does not reach the next.
@@ -19,7 +19,7 @@ _SLOW, _CHORD, _FIRST_PITCH = range(3)
 _TERMS = _FIRST_PITCH + 128
 
 
-@compiled
+@inlined
 def mix(key: int, value: int) -> int:
     """A well-scattered 63-bit number for each pair, by the finalizer of SplitMix64."""
     bits = np.uint64(key) + np.uint64(value) * np.uint64(0x9E3779B97F4A7C15)
@@ -28,12 +28,12 @@ def mix(key: int, value: int) -> int:
     return np.int64((bits ^ bits >> np.uint64(31)) >> np.uint64(1))  # type: ignore[return-value]
 
 
-@compiled
+@inlined
 def tick_of(place_s: float) -> int:
     return math.floor(place_s / _TICK_S + _ROUNDING)
 
 
-@compiled
+@inlined
 def _normal(key: int, value: int) -> float:
     """The sum of four uniform numbers: nearly normal, but with no outlier beyond 3.5 deviations."""
     bits, most = mix(key, value), (1 << 15) - 1
@@ -41,7 +41,7 @@ def _normal(key: int, value: int) -> float:
     return (total / most - 2) * math.sqrt(3)
 
 
-@compiled
+@inlined
 def _slow(key: int, knots: float) -> float:
     """An Ornstein-Uhlenbeck process of unit variance, summed afresh from its last innovations."""
     last, value = math.floor(knots), 0.0
@@ -51,10 +51,15 @@ def _slow(key: int, knots: float) -> float:
     return kept * value + math.sqrt(max(1 - kept * kept, 0.0)) * _normal(key, last + 1)
 
 
-@compiled
-def noise(key: int, places_s: Table, bounds: Indices, pitches: Table, fits: Table) -> Table:
+@kernel
+def scatter(key: int, value: int) -> int:
+    """`mix`, for Python to call."""
+    return mix(key, value)
+
+
+@kernel
+def fill_noise(key: int, places_s: Series, bounds: Indices, pitches: Series, fits: Table, out: Table) -> None:
     """For each note and target: a slow process, plus a term for its chord, plus a term of its own."""
-    out = np.empty((len(pitches), len(fits)))
     for chord in range(len(places_s)):
         tick = tick_of(places_s[chord])
         for target in range(len(fits)):
@@ -66,4 +71,3 @@ def noise(key: int, places_s: Table, bounds: Indices, pitches: Table, fits: Tabl
             for note in range(bounds[chord], bounds[chord + 1]):
                 own = _normal(mix(key, terms + _FIRST_PITCH + int(pitches[note])), tick)
                 out[note, target] = shared + fit[NOTE_NOISE] * own
-    return out

@@ -6,6 +6,7 @@ import numpy as np
 
 from agogic.basis.family import Features, Indices
 from agogic.predictive.predictor import Array, Tensors, check_shapes, with_ones
+from agogic.system.blas import one_blas_thread
 
 
 class LinearPredictor:
@@ -22,13 +23,15 @@ class LinearPredictor:
 
     def draw(self, rng: np.random.Generator, gaussian: bool) -> Array:
         normal = rng.standard_normal((*self._root.shape[:2], 1), np.float32)
-        return np.ravel(self._root @ normal)
+        with one_blas_thread():
+            return np.ravel(self._root @ normal)
 
     def predict(
         self, features: Features, bounds: Indices, state: Array, draws: Array | None, gaussian: bool
     ) -> tuple[Array, Array]:
         basis = with_ones(features)
-        mean = basis @ self._mean
+        with one_blas_thread():
+            mean = basis @ self._mean
         if draws is None:
             return mean, mean
         return mean, mean + (draws.reshape(len(basis), -1, basis.shape[1]) @ basis[:, :, None])[:, :, 0]

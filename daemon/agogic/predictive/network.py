@@ -18,8 +18,11 @@ from typing import Self
 import numpy as np
 
 from agogic.basis.family import Features, Indices
-from agogic.predictive.predictor import Array, Tensors, check_shapes, with_ones
-from agogic.system.compiled import compiled
+from agogic.predictive.layer import Layer
+from agogic.predictive.predictor import Array, Matrix, Stack, Tensors, Vector, check_shapes, with_ones
+from agogic.system.compiled import inlined, kernel
+
+_ZERO, _NO_DRAWS = np.float32(0), np.zeros((0, 0), np.float32)
 
 
 class NetworkPredictor:
@@ -47,7 +50,10 @@ class NetworkPredictor:
             "mixture.weights": (samples,),
         }
         check_shapes(tensors, {name: (self.modes, *shape) for name, shape in shapes.items()})
-        self._layers = {name: (tensors[f"{name}.weight"], tensors[f"{name}.bias"]) for name in layers}
+        self._layers = {name: Layer(tensors[f"{name}.weight"], tensors[f"{name}.bias"]) for name in layers}
+        # As `_outputs` reads them, with the head's or the hidden units last.
+        weight, inward = (tensors[name].swapaxes(1, 2).copy() for name in ("output.weight", "subspace.in"))
+        self._head = weight, tensors["output.bias"].copy(), inward, tensors["subspace.out"].copy()
         # Importance weights sum to 1 within each mode, and the modes count equally.
         self._cumulative = np.cumsum(tensors["mixture.weights"].ravel(), dtype=float)
 
@@ -72,60 +78,50 @@ class NetworkPredictor:
         self, features: Features, bounds: Indices, state: Array, draws: Array | None, gaussian: bool
     ) -> tuple[Array, Array]:
         hidden, activation = self.head_inputs(features, bounds, state)
-        by_mode = self._apply("output", np.maximum(activation, 0))
-        mean = by_mode[0] if gaussian else by_mode.sum(axis=0) / np.float32(self.modes)
-        if draws is None:
-            return mean, mean
-        drawn = draws.reshape(len(draws), self.modes, -1).transpose(1, 0, 2)
-        moved = ((hidden @ self.tensors["subspace.in"]) * drawn[:, :, 1:]) @ self.tensors["subspace.out"]
-        moved += activation
-        # Freezing which units are active is the first-order expansion of equation 30.
-        head = moved * (activation > 0) if gaussian else np.maximum(moved, 0, out=moved)
-        return mean, (self._apply("output", head) * drawn[:, :, :1]).sum(axis=0)
+        shape = len(features), self._sizes[1]
+        mean, sampled = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+        drawn = _NO_DRAWS if draws is None else np.ascontiguousarray(draws, np.float32)
+        head = np.empty(activation.shape[2], np.float32)
+        _outputs(hidden, activation, drawn, gaussian, *self._head, head, mean, sampled)
+        return mean, mean if draws is None else sampled
 
     def head_inputs(self, features: Features, bounds: Indices, state: Array) -> tuple[Array, Array]:
         """`hidden`, and the head before its rectifier: each (modes, notes, units)."""
-        hidden = self._apply("first", features)
-        np.maximum(hidden, 0, out=hidden)
-        second = self._apply("second", hidden)
-        hidden += np.maximum(second, 0, out=second)
-        width = hidden.shape[2]
-        context = np.zeros((self.modes, len(bounds) - 1, width + self._memory), np.float32)
-        _pool(hidden, bounds, context)
+        layers = self._layers
+        hidden = layers["first"].apply(np.ascontiguousarray(features, np.float32)[None])
+        np.maximum(hidden, _ZERO, out=hidden)
+        context = np.zeros((self.modes, len(bounds) - 1, hidden.shape[2] + self._memory), np.float32)
+        _add_and_pool(layers["second"].apply(hidden), bounds, hidden, context)
         if self._memory:
-            _recur(self._apply("recurrent", context[:, :, :width]), state, context)
-        activation = self._apply("note", hidden)
-        _add_to_notes(self._apply("chord", context), bounds, activation)
+            _recur(layers["recurrent"].apply(context), state, context)
+        activation = layers["note"].apply(hidden)
+        _add_to_notes(layers["chord"].apply(context), bounds, activation)
         return hidden, activation
 
     def output_inputs(self, features: Features, bounds: Indices) -> Array:
         return with_ones(np.maximum(self.head_inputs(features, bounds, self.new_state())[1], 0))
 
     def shifted(self, shift: Array) -> Self:
-        weight, bias = self._layers["output"]
+        weight, bias = self.tensors["output.weight"], self.tensors["output.bias"]
         moved = {"output.weight": weight + shift[:, :-1], "output.bias": bias + shift[:, -1:]}
         return type(self)({**self.tensors, **moved}, *self._sizes)
 
-    def _apply(self, layer: str, inputs: Array) -> Array:
-        weight, bias = self._layers[layer]
-        outputs = inputs @ weight
-        outputs += bias
-        return outputs
 
-
-@compiled
-def _pool(hidden: Array, bounds: Indices, context: Array) -> None:
+@kernel
+def _add_and_pool(second: Stack, bounds: Indices, hidden: Stack, context: Stack) -> None:
+    """Adds the rectified second layer to `hidden`, whose mean over each chord goes first in `context`."""
     for mode in range(hidden.shape[0]):
         for chord in range(len(bounds) - 1):
             share, mean = np.float32(1 / (bounds[chord + 1] - bounds[chord])), context[mode, chord]
             for note in range(bounds[chord], bounds[chord + 1]):
-                own = hidden[mode, note]
+                own, added = hidden[mode, note], second[mode, note]
                 for unit in range(len(own)):
+                    own[unit] += _rectified(added[unit])
                     mean[unit] += share * own[unit]
 
 
-@compiled
-def _recur(gates: Array, state: Array, context: Array) -> None:
+@kernel
+def _recur(gates: Stack, state: Matrix, context: Stack) -> None:
     """Each unit keeps a learned share of its state at every chord. The states go last in `context`."""
     modes, memory = state.shape
     offset = context.shape[2] - memory
@@ -137,8 +133,8 @@ def _recur(gates: Array, state: Array, context: Array) -> None:
                 context[mode, chord, offset + unit] = state[mode, unit]
 
 
-@compiled
-def _add_to_notes(by_chord: Array, bounds: Indices, by_note: Array) -> None:
+@kernel
+def _add_to_notes(by_chord: Stack, bounds: Indices, by_note: Stack) -> None:
     for mode in range(by_note.shape[0]):
         for chord in range(len(bounds) - 1):
             shared = by_chord[mode, chord]
@@ -146,3 +142,51 @@ def _add_to_notes(by_chord: Array, bounds: Indices, by_note: Array) -> None:
                 own = by_note[mode, note]
                 for unit in range(len(own)):
                     own[unit] += shared[unit]
+
+
+@kernel
+def _outputs(
+    hidden: Stack, activation: Stack, draws: Matrix, gaussian: bool,
+    weight: Stack, bias: Stack, inward: Stack, outward: Stack, head: Vector, mean: Matrix, sampled: Matrix,
+) -> None:  # fmt: skip
+    """Adds each mode's share of the mean and of each note's draw, if any. `head` is scratch space."""
+    modes, directions, _ = inward.shape
+    for mode in range(modes):
+        # The Gaussian is about the first mode alone.
+        of_mean, at = np.float32((mode == 0) if gaussian else 1 / modes), mode * (1 + directions)
+        for note in range(len(mean)):
+            own = activation[mode, note]
+            for unit in range(len(head)):
+                head[unit] = _rectified(own[unit])
+            _add_output(head, weight[mode], bias[mode, 0], of_mean, mean[note])
+            if not len(draws) or not draws[note, at]:
+                continue
+            for unit in range(len(head)):
+                head[unit] = own[unit]
+            for direction in range(directions):
+                step = draws[note, at + 1 + direction] * _dot(hidden[mode, note], inward[mode, direction])
+                for unit in range(len(head)):
+                    head[unit] += step * outward[mode, direction, unit]
+            for unit in range(len(head)):
+                # Freezing which units are active is the first-order expansion of equation 30.
+                head[unit] = _ZERO if (own[unit] if gaussian else head[unit]) <= 0 else head[unit]
+            _add_output(head, weight[mode], bias[mode, 0], draws[note, at], sampled[note])
+
+
+@inlined
+def _add_output(head: Vector, weight: Matrix, bias: Vector, share: np.float32, out: Vector) -> None:
+    for target in range(len(out)):
+        out[target] += share * (_dot(head, weight[target]) + bias[target])
+
+
+@inlined
+def _dot(first: Vector, second: Vector) -> np.float32:
+    total = _ZERO
+    for index in range(len(first)):
+        total += first[index] * second[index]
+    return total
+
+
+@inlined
+def _rectified(value: np.float32) -> np.float32:
+    return _ZERO if value < 0 else value  # NaN stays NaN, so that it is noticed

@@ -1,7 +1,7 @@
 """What the linear, feed-forward and recurrent basis models have in common."""
 
 from collections.abc import Mapping
-from typing import Protocol, Self, TypeAlias
+from typing import Annotated, Protocol, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 from agogic.basis.family import Features, Indices
 
 Array: TypeAlias = NDArray[np.float32]
+# The same, as kernels take them: a row, rows, and rows for each mode.
+Vector: TypeAlias = Annotated[Array, "float32[::1]"]
+Matrix: TypeAlias = Annotated[Array, "float32[:, ::1]"]
+Stack: TypeAlias = Annotated[Array, "float32[:, :, ::1]"]
 Tensors: TypeAlias = Mapping[str, Array]
 
 

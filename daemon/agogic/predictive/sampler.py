@@ -9,12 +9,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from agogic.basis.family import Features, Indices, Table
-from agogic.predictive.keyed_noise import mix, noise, tick_of
+from agogic.basis.family import Features, Indices, Series, Table
+from agogic.predictive.keyed_noise import fill_noise, scatter, tick_of
 from agogic.predictive.model import CENTRE, CHORD_NOISE, NOTE_NOISE, SCALE, SLOW_NOISE, SLOW_S, Model
-from agogic.predictive.predictor import Array
+from agogic.predictive.predictor import Array, Matrix, Vector
 from agogic.predictive.targets import TARGETS, TIMING, VELOCITY
-from agogic.system.compiled import compiled
+from agogic.system.compiled import kernel
 
 _GLIDE_S = 0.3  # from one window's component to the next, so that no step is heard
 QUARTER_S = 0.5
@@ -54,10 +54,10 @@ class Sampler:
         self,
         features: Features,
         bounds: Indices,
-        gaps_s: Table,
+        gaps_s: Series,
         windows: Indices,
-        places_s: Table,
-        pitches: Table,
+        places_s: Series,
+        pitches: Series,
         *,
         mean_only: bool = False,
     ) -> tuple[Table, Table]:
@@ -71,13 +71,15 @@ class Sampler:
         mean, sampled = model.predictor.predict(
             model.inputs(features), bounds, self._state, draws, self.gaussian
         )
-        result = np.zeros((2, len(features), len(TARGETS)))
-        _to_natural_units(mean, sampled, model.target_columns, model.fits, result)
+        shape = len(features), len(TARGETS)
+        natural, deviation = np.zeros(shape), np.zeros(shape)
+        if not _to_natural_units(mean, sampled, model.target_columns, model.fits, natural, deviation):
+            raise FloatingPointError("it predicted a value that is not a number")
         if not mean_only:
-            result[1] += self._noise(places_s, bounds, pitches)
-        return result[0], result[1]
+            deviation += self._noise(places_s, bounds, pitches)
+        return natural, deviation
 
-    def _draws(self, bounds: Indices, gaps_s: Table, windows: Indices, places_s: Table) -> Array:
+    def _draws(self, bounds: Indices, gaps_s: Series, windows: Indices, places_s: Series) -> Array:
         if not len(self._blend):
             self._component = self._draw(places_s[0])
             self._blend = self._component.copy()
@@ -96,7 +98,7 @@ class Sampler:
             if tick_of(start_s) <= tick < tick_of(end_s):
                 key = other
         # Setting the state costs a tenth of making a generator.
-        state = {"state": mix(key, tick) << 64 | mix(tick, key), "inc": 1}
+        state = {"state": scatter(key, tick) << 64 | scatter(tick, key), "inc": 1}
         self._rng.bit_generator.state = {
             "bit_generator": "PCG64",
             "state": state,
@@ -105,15 +107,18 @@ class Sampler:
         }
         return self.model.predictor.draw(self._rng, self.gaussian)
 
-    def _noise(self, places_s: Table, bounds: Indices, pitches: Table) -> Table:
-        values = noise(self._key, places_s, bounds, pitches, self._fits)
+    def _noise(self, places_s: Series, bounds: Indices, pitches: Series) -> Table:
+        def noise(key: int) -> Table:
+            values = np.empty((len(pitches), len(TARGETS)))
+            fill_noise(key, places_s, bounds, pitches, self._fits, values)
+            return values
+
+        values = noise(self._key)
         for start_s, end_s, key in self._retakes:
             inside = np.clip(1 + np.minimum(places_s - start_s, end_s - places_s) / _RETAKE_FADE_S, 0, 1)
             if inside.any() and (key != self._key or len(self._retakes) > 1):
                 angle = np.repeat(inside, np.diff(bounds))[:, None] * np.pi / 2  # keeps the variance
-                values = np.cos(angle) * values + np.sin(angle) * noise(
-                    key, places_s, bounds, pitches, self._fits
-                )
+                values = np.cos(angle) * values + np.sin(angle) * noise(key)
         return values
 
 
@@ -121,9 +126,9 @@ def _key_of(seed: np.random.SeedSequence) -> int:
     return int(seed.generate_state(1, np.uint64)[0]) >> 1
 
 
-@compiled
+@kernel
 def _glide(
-    components: Array, bounds: Indices, gaps_s: Table, windows: Indices, blend: Array, out: Array
+    components: Matrix, bounds: Indices, gaps_s: Series, windows: Indices, blend: Vector, out: Matrix
 ) -> None:
     for chord in range(len(gaps_s)):
         step = np.float32(1 - math.exp(-gaps_s[chord] / _GLIDE_S))
@@ -137,10 +142,16 @@ def _glide(
                 out[note, index] = blend[index]
 
 
-@compiled
-def _to_natural_units(mean: Array, sampled: Array, columns: Indices, fits: Table, out: Table) -> None:
+@kernel
+def _to_natural_units(
+    mean: Matrix, sampled: Matrix, columns: Indices, fits: Table, natural: Table, deviation: Table
+) -> bool:
+    """False if any value is not finite."""
+    total = 0.0
     for note in range(len(mean)):
         for output in range(len(columns)):
             target = columns[output]
-            out[0, note, target] = fits[target, CENTRE] + fits[target, SCALE] * mean[note, output]
-            out[1, note, target] = fits[target, SCALE] * (sampled[note, output] - mean[note, output])
+            natural[note, target] = fits[target, CENTRE] + fits[target, SCALE] * mean[note, output]
+            deviation[note, target] = fits[target, SCALE] * (sampled[note, output] - mean[note, output])
+            total += natural[note, target] + deviation[note, target]
+    return math.isfinite(total)

@@ -1,69 +1,125 @@
-"""The one way that hot loops are compiled."""
+"""The ways that hot loops are compiled. In all of them, infinities and NaN keep their meaning."""
 
-# numba's cache has no type annotations.
+# numba's compiler has no type annotations.
 # mypy: allow-untyped-calls
 
-import pickle
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
-from zlib import crc32
+from threading import Lock
+from typing import Any, TypeVar, cast, get_args
 
 import numba
-from numba.core.caching import CompileResultCacheImpl, FunctionCache
-from numba.core.serialize import dumps
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+from numba.core.sigutils import normalize_signature
+from numba.extending import register_jitable
 
-from agogic.system.fingerprint import fingerprint
+from agogic.system.code_cache import CodeCache
+from agogic.system.fingerprint import code_size
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "arcp"},
+    "no_cfunc_wrapper": True,
+}
+# With nothing to allocate there are no references to count, so the code is quicker to make, load and run.
+_KERNEL_OPTIONS = _OPTIONS | {"nopython": True, "_nrt": False}
+_NUMBERS = {bool: numba.boolean, int: numba.int64, float: numba.float64}
+
+_usual: list["_Kernel"] = []
+_loading = Lock()
+
+
+def kernel(function: Function) -> Function:
+    """A loop of the engine. It allocates nothing, and takes only the types that it is annotated with.
+
+    An array's type is `Annotated` with numba's spelling of it. The first kernel that is found missing
+    from the cache has all the missing ones compiled at once.
+    """
+    _usual.append(made := _Kernel(function))
+    return cast(Function, made)
+
+
+def occasional_kernel(function: Function) -> Function:
+    """A kernel that a piano's MIDI file does not need, and so is not kept waiting for."""
+    return cast(Function, _Kernel(function))
+
+
+def inlined(function: Function) -> Function:
+    """A helper that is built into the kernels that call it. Called from Python, it runs as Python."""
     # Else fresh code calls a helper's own machine code and cached code calls a copy, which rounds
     # differently, and a seed's first performance is not quite the same as its later ones.
-    "forceinline": True,
-    "fastmath": {"contract", "reassoc", "arcp"},
-}
-
-
-class _CheckedCode(CompileResultCacheImpl):
-    """Damaged machine code would crash the process, so it is stored with a checksum."""
-
-    def reduce(self, result: Any) -> tuple[int, bytes]:
-        code = dumps(super().reduce(result))
-        return crc32(code), code
-
-    def rebuild(self, context: Any, stored: tuple[int, bytes]) -> Any:
-        checksum, code = stored
-        return super().rebuild(context, pickle.loads(code)) if crc32(code) == checksum else None
-
-
-class _ForgivingCache(FunctionCache):
-    """What cannot be read is compiled again, and what cannot be written is not kept."""
-
-    _impl_class: Any = _CheckedCode
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        # numba watches only a function's own file, though it builds in helpers and constants from others.
-        return super()._index_key(signature, codegen), fingerprint(self._py_func, _OPTIONS)
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            return super().load_overload(signature, context)
-        except Exception:  # unpickling damaged bytes may raise anything
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, signature: Any, result: Any) -> None:
-        with suppress(Exception):  # a full disk, or a damaged index that could not be replaced
-            super().save_overload(signature, result)
+    register_jitable(forceinline=True, pipeline_class=_Compiler, **_KERNEL_OPTIONS)(function)
+    return function
 
 
 def compiled(function: Function) -> Function:
-    """Compiles on first use, and caches on disk if it can. Infinities and NaN keep their meaning."""
+    """Any other loop. It is compiled for the types of its first call, and cached if it can be."""
     dispatcher: Any = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder can be written to
-        dispatcher._cache = _ForgivingCache(function)
+        dispatcher._cache = CodeCache(function, _OPTIONS)
     return cast(Function, dispatcher)
+
+
+class _Library(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """Leaves out the passes that are repeated over the whole module, and take an eighth of the time."""
+        module.data_layout = self._codegen._data_layout
+
+
+class _Compiler(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+class _Kernel(CPUDispatcher):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function, targetoptions=_KERNEL_OPTIONS, pipeline_class=_Compiler)
+        self._declared = tuple(
+            _numba_type(hint) for name, hint in function.__annotations__.items() if name != "return"
+        )
+        with suppress(RuntimeError):  # no folder can be written to
+            self._cache: Any = CodeCache(function, _KERNEL_OPTIONS)
+
+    def build(self) -> None:
+        """Loads it from the cache, or else compiles it in this process."""
+        if not self.overloads:
+            self.compile(self._declared)
+            self.disable_compile()
+
+    def _compile_for_args(self, *args: Any, **keywords: Any) -> Any:
+        """numba calls this while it has no code for the arguments, and then calls the result with them."""
+        with _loading:
+            if self._cache.cache_path and not self._load():
+                _compile_together([each for each in {self, *_usual} if not each._load()])
+            self.build()
+        return self
+
+    def _load(self) -> bool:
+        with global_compiler_lock:
+            if not self.overloads and (code := self._cache.load_overload(self._declared, self.targetctx)):
+                self.add_overload(code)
+                self.disable_compile()
+        return bool(self.overloads)
+
+
+def _compile_together(kernels: list[_Kernel]) -> None:
+    from agogic.system.compilers import compile_kernels
+
+    # The longest go first, so that no core is left alone with one at the end.
+    functions = sorted((each.py_func for each in kernels), key=code_size, reverse=True)
+    compile_kernels([f"{each.__module__}:{each.__name__}" for each in functions])
+
+
+def _numba_type(hint: Any) -> Any:
+    if hint in _NUMBERS:
+        return _NUMBERS[hint]
+    (declared,), _ = normalize_signature(f"({get_args(hint)[1]},)")
+    return declared

@@ -13,6 +13,11 @@ def fingerprint(*values: object) -> bytes:
     return sha256(repr(list(_ingredients(values, (), set()))).encode()).digest()
 
 
+def code_size(function: object) -> int:
+    """The bytes of its own and its helpers' bytecode: a guess at how long it takes to compile."""
+    return sum(len(each) for each in _ingredients(function, (), set()) if isinstance(each, bytes))
+
+
 def _ingredients(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator[object]:
     """All that numba may build into machine code from `value`, in terms that are the same in every process.
 
@@ -28,7 +33,8 @@ def _ingredients(value: Any, names: tuple[str, ...], seen: set[object]) -> Itera
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
             parts = value.__code__, value.__defaults__, *cells, _named(value.__globals__, names)
     elif isinstance(value, CodeType):
-        yield value.co_code, value.co_names, value.co_varnames[: value.co_argcount]
+        yield value.co_code
+        yield value.co_names, value.co_varnames[: value.co_argcount]
         parts = value.co_consts
     elif isinstance(value, ModuleType):
         if (value, names) not in seen:

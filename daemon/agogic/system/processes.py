@@ -1,8 +1,13 @@
-"""Starts a child that has work to finish when the user stops its parent."""
+"""What it takes to start child processes."""
 
+import os
 import subprocess
 import sys
 from typing import Any
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def apart_from_terminal() -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Shares work among processes that end with their parent, and clean up when they do."""
 
 import multiprocessing
-import os
 import signal
 import sys
 import threading
@@ -19,10 +18,6 @@ Result = TypeVar("Result")
 # A forked worker starts with all that its parent has loaded. macOS's libraries do not survive a fork.
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 _MOST_WORKERS = 60  # Windows waits on no more handles at once
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

@@ -1,0 +1,83 @@
+"""Kernels are compiled together, by other processes, and then cost a command little."""
+
+import os
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from support.waiting import wait_until
+
+KERNELS = """
+
+from agogic.basis.family import Series
+from agogic.system.compiled import inlined, kernel, occasional_kernel
+@inlined
+def twice(x):
+    return 2 * x
+@kernel
+def double(values: Series, index: int) -> float:
+    return twice(values[index])
+@kernel
+def halve(x: float) -> float:
+    return x / 2
+@occasional_kernel
+def negate(x: float) -> float:
+    return -x
+"""
+CALL = "import numpy as np, sys, loops; print(loops.double(np.arange(6.0)[::2], 2))"
+COMPILED_HERE = "; print(sum(loops.double.stats.cache_misses.values()))"
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Starts a program that can import `loops`."""
+    (tmp_path / "loops.py").write_text(KERNELS)
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    return lambda code: subprocess.Popen(
+        [sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True, stdout=subprocess.PIPE
+    )
+
+
+def printed(process):
+    return process.communicate()[0].split()
+
+
+def test_the_first_call_has_the_usual_kernels_compiled_elsewhere(python, tmp_path):
+    assert printed(python(CALL + COMPILED_HERE)) == ["8.0", "0"]
+    assert sorted(path.name.split("-")[0] for path in tmp_path.rglob("*.nbc")) == [
+        "loops.double",
+        "loops.halve",
+    ]
+    assert printed(python(CALL + "; print('numba.np.linalg' in sys.modules, loops.negate(3))")) == [
+        *("8.0", "False", "-3.0")
+    ]
+
+
+def test_it_compiles_by_itself_where_no_other_process_can_start(python):
+    assert printed(python(f"import sys; sys.executable = 'absent'; {CALL}{COMPILED_HERE}")) == ["8.0", "1"]
+
+
+def test_an_argument_of_another_type_is_refused_and_never_compiled_for(python):
+    code = (
+        CALL + "\ntry: loops.double(np.arange(3), 0)\nexcept TypeError: print(len(loops.double.signatures))"
+    )
+    assert printed(python(code)) == ["8.0", "1"]
+
+
+def test_compilers_end_soon_after_their_parent_is_killed(python, tmp_path):
+    many = "".join(f"@kernel\ndef add{n}(x: float) -> float:\n    return x + {n}\n" for n in range(40))
+    (tmp_path / "loops.py").write_text(KERNELS + many)
+    with python(CALL) as process:
+        compilers = wait_until(psutil.Process(process.pid).children, "a compiler")
+        process.kill()
+
+    def has_ended(compiler):
+        try:
+            return compiler.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_until(lambda: all(map(has_ended, compilers)), "their end")
+    assert len(list(tmp_path.rglob("*.nbc"))) < 20
