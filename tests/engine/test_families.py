@@ -76,6 +76,7 @@ def test_the_stream_says_what_a_channel_is(setup, channel, family):
     ("name", "family"),
     [
         *(("Violin II", "bowed"), ("Violoncello", "bowed"), ("Double Bass", "bowed"), ("02_Viola", "bowed")),
+        *(("Tuned Percussion", "mallets"), ("Chromatic Perc.", "mallets"), ("Untuned Percussion", "kit")),
         *(("Bass Drum", "kit"), ("HiHat", "kit"), ("Steel Drums", "mallets"), ("Harp", "mallets")),
         *(("Bass Clarinet", "winds"), ("Bassoon", "winds"), ("Lead Vocal", "winds"), ("AltoSax", "winds")),
         *(("Bass Guitar", "bass"), ("Synth Bass", "bass"), ("Lead Guitar", "guitar"), ("Warm Pad", "pads")),

@@ -21,14 +21,17 @@ class InstrumentFamily:
     free: bool = False
 
 
+_TUNED = ("tuned", "pitched", "chromatic", "melodic", "mallet")  # before "percussion", these mean pitches
+_UNTUNED = "".join(rf"(?<!\b{word} )" for word in _TUNED)
+
 PIANO = InstrumentFamily(
     "piano", "pop", "1-4", r"\b(piano(forte)?s?|pno|klavier|grand|fortepiano)\b",
     timing=1.0, chord_spread_ms=45, staves=True, pedal=True, free=True,
 )  # fmt: skip
 KIT = InstrumentFamily(
     "kit", "drums", "",
-    r"(?<!steel )drum|\b(kit|perc(ussion)?|kick|snare|(hi ?)?hats?|hh|cymbals?|ride|crash|toms?|claps?|rim|"
-    r"shaker|tambourine|congas?|bongos?|cowbell|schlagzeug)\b",
+    rf"(?<!steel )drum|\b(kit|{_UNTUNED}perc(ussion)?|kick|snare|(hi ?)?hats?|hh|cymbals?|ride|crash|"
+    r"toms?|claps?|rim|shaker|tambourine|congas?|bongos?|cowbell|schlagzeug)\b",
     chord_spread_ms=25,
 )  # fmt: skip
 WINDS = InstrumentFamily(
@@ -54,7 +57,8 @@ _ROWS = (
     PIANO,
     InstrumentFamily(
         "mallets", "pop", "9-16 47-48 109 113-119",
-        r"\b(mallet|marimba|vibes|vibraph|xyloph|glock|celest|bells?\b|chimes|timpani|harps?\b|steel drum)",
+        r"\b(mallet|marimba|vibes|vibraph|xyloph|glock|celest|bells?\b|chimes|timpani|harps?\b|steel drum)"
+        rf"|\b({'|'.join(_TUNED)}) perc",
         chord_spread_ms=3,
     ),
     InstrumentFamily(
