@@ -33,7 +33,7 @@ class Rendering:
     players: list[Player]
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Performance:
     song: Song
     answers: Answers
@@ -42,6 +42,12 @@ class _Performance:
     notices: list[str]
     players: list[Player]
     is_input: bool
+
+    def take_answers(self) -> Answers:
+        """Lets go of them, so that their times can be freed once they have been placed."""
+        answers = self.answers
+        del self.answers
+        return answers
 
 
 def render(
@@ -75,7 +81,7 @@ def render(
     tracks = [
         track
         for each in performances
-        for track in rewrite(each.song, each.answers, factor, each.drift, not (as_live or each.drift))
+        for track in rewrite(each.song, each.take_answers(), factor, each.drift, not (as_live or each.drift))
     ]
     return Rendering(
         replace(file, division=refined_division(file.division, factor), tracks=tracks),

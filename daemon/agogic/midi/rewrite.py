@@ -23,6 +23,8 @@ def rewrite(
     """The song's tracks at `factor` times its resolution. `keep_length`: nothing goes past its end."""
     # A long file's columns take much room, so each is dropped as soon as it has served.
     ticks, tracks = _placed(song, answers, factor, drift)
+    played, sources = answers.messages, answers.sources
+    del answers
     if keep_length:
         np.minimum(ticks, factor * max(*song.end_ticks, *song.ticks[-1:].tolist(), 0), out=ticks)
 
@@ -35,7 +37,7 @@ def rewrite(
     ticks = np.concatenate((ticks, meta_ticks))
 
     # On its tick, a meta event goes before the first answer whose input came after it.
-    ranks = np.concatenate((np.maximum.accumulate(answers.sources), metas))
+    ranks = np.concatenate((np.maximum.accumulate(sources), metas))
     order = np.lexsort((ranks, ticks, tracks)).astype(np.int32)
     del ranks
     tracks.sort()
@@ -44,10 +46,10 @@ def rewrite(
     own_rows = [order[start:stop] for start, stop in pairwise(bounds)]
     own_ticks = [array("q", map(ticks.data.__getitem__, rows.data)) for rows in own_rows]
     del ticks
-    sources = np.concatenate((answers.sources, metas))
+    sources = np.concatenate((sources, metas))
     ports = blockwise(lambda rows: (song.ports[rows] % PORTS).astype(np.uint8), sources)
     del sources
-    played, count = answers.messages, len(answers.messages)
+    count = len(played)
 
     def messages_at(rows: Numbers) -> tuple[bytes, ...]:
         return tuple(played[row] if row < count else meta_messages[row - count] for row in rows.data)
