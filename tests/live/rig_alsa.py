@@ -1,4 +1,4 @@
-"""Opt-in: `serve` on a real ALSA sequencer. Where there is none, alsa_vm.sh lends one. See docs/live.md."""
+"""Opt-in: `serve` on a real ALSA sequencer. alsa_vm.sh can lend one. See docs/testing.md."""
 
 import signal
 import time

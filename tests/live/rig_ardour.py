@@ -1,4 +1,4 @@
-"""Opt-in: headless Ardour 7 plays, stops, locates and loops through `serve`. See docs/live.md."""
+"""Opt-in: headless Ardour 7 plays, stops, locates and loops through `serve`. See docs/testing.md."""
 
 import subprocess
 from xml.etree import ElementTree

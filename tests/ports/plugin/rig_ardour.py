@@ -1,4 +1,4 @@
-"""Opt-in: the LV2 and the VST3 in headless Ardour 7, which starts the daemon. See docs/plugin.md.
+"""Opt-in: the LV2 and the VST3 in headless Ardour 7, which starts the daemon. See docs/testing.md.
 
 Each format has a track, a bypassed twin, and one more track has no plug-in, to show the grid. A last one
 has an instrument after the plug-in. A note's pitch says which quarter of the song it stands on.

@@ -1,4 +1,4 @@
-"""Opt-in: the plug-in's tests under the sanitizers, and libFuzzer on the shim. See docs/plugin.md."""
+"""Opt-in: the plug-in's tests under the sanitizers, and libFuzzer on the shim. See docs/testing.md."""
 
 import os
 import subprocess
