@@ -4,6 +4,7 @@ import io
 import math
 import os
 import warnings
+from functools import lru_cache
 from pathlib import Path
 
 import mido
@@ -24,6 +25,10 @@ from agogic.settings.tables import check_playable_live, reconfigure
 from agogic.system.outputs import Writer
 
 __all__ = ["AgogicError", "AgogicWarning", "InputError", "Stream", "perform", "perform_file"]
+
+# mido takes longer to decode a message than the engine takes to place it, and far less to copy one.
+_decoded = lru_cache(maxsize=4096)(mido.Message.from_bytes)
+_LONGEST_KEPT = 3  # bytes: SysEx seldom repeats, and may be large
 
 
 class AgogicWarning(UserWarning):
@@ -116,16 +121,19 @@ class Stream:
         if not math.isfinite(time_s):
             raise InputError(f"a time of {time_s} is not a moment; pass seconds, or call finish()")
         # A message stamped on another thread may be a little older than the last poll.
-        self._now_s = max(self._now_s, time_s)
+        if time_s > self._now_s:
+            self._now_s = time_s
 
     def _due(self, answers: list[Answer], until_s: float) -> list[mido.Message]:
         for notice in self._performer.take_notices():
             warnings.warn(notice, AgogicWarning, stacklevel=3)
         for answer in answers:
             self._waiting.put(answer.serial, answer.time_s, answer.serial, answer)
-        messages = []
-        while self._waiting and self._waiting.next_s + self._latency_s <= until_s:
-            answer = self._waiting.pop()
-            if answer.data:
-                messages.append(mido.Message.from_bytes(answer.data, time=answer.time_s + self._latency_s))
-        return messages
+        due = self._waiting.take_due(self._latency_s, until_s)
+        return [_message(each.data, each.time_s + self._latency_s) for each in due if each.data]
+
+
+def _message(data: bytes, time_s: float) -> mido.Message:
+    message = (_decoded(data) if len(data) <= _LONGEST_KEPT else mido.Message.from_bytes(data)).copy()
+    message.time = time_s
+    return message

@@ -27,7 +27,7 @@ def overlap_after_pedal_s(chord_s, shift_s):
     pedal.chord(0, 0, 1, False, 0)
     output.release(old, chord_s + shift_s + 0.12, math.inf)
     pedal.chord(chord_s, chord_s + shift_s, 1, True, 2)
-    [(place_s, *_, press, subject)] = timeline.entries
+    [(place_s, *_, press, subject)] = timeline.take(0, math.inf)
     press(place_s, subject)
     return old.release.time_s - pedal.last_s
 

@@ -58,8 +58,9 @@ def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table
                 sums[span, column] *= kept
         for roll in range(_ROLL.width):
             kept = math.exp(-gap / _ROLL_SPANS_S[roll]) if roll < _ROLL.coming else 0.0
+            counts = rolls[roll]
             for pitch in range(128):
-                rolls[roll, pitch] = rolls[roll, pitch] * kept + SUBNORMAL_GUARD
+                counts[pitch] = counts[pitch] * kept + SUBNORMAL_GUARD
         _add_chords(notes, bounds, chord, sums, rolls, totals)
 
         shared = out[start - bounds[first]]
@@ -75,8 +76,10 @@ def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table
             shared[at + _SUMMARY.pitch] = sums[span, _SUM.pitches] / sums[span, _SUM.notes]
             shared[at + _SUMMARY.length] = log_time(sums[span, _SUM.lengths] / chords)
         for roll in range(_ROLL.width):
+            total = 0.0
             for pitch in range(128):
-                below[roll, pitch + 1] = below[roll, pitch] + rolls[roll, pitch]
+                total += rolls[roll, pitch]
+                below[roll, pitch + 1] = total
 
         # The first row goes last, because the others copy from it.
         for row in range(stop - 1, start - 1, -1):

@@ -1,5 +1,6 @@
 """The score window: the notes that a part has shown so far, and their basis functions."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,6 +27,7 @@ from agogic.system.compiled import kernel
 NO_PLACE = Place(0.0, 0, 0.0, 0.0, 0.0)
 FLAT_VELOCITY = 64
 _ADDED = VELOCITY + 1  # the columns that every added note has
+_WRITTEN = np.array([VELOCITY, PITCH, END])
 
 
 class Score:
@@ -50,7 +52,7 @@ class Score:
     ) -> int:
         """Adds a sounding note, and returns its number for `end`. Equal onsets form a chord."""
         index = len(self._incoming) // _ADDED
-        self._incoming += (onset_s, pitch, np.inf, velocity)
+        self._incoming += (onset_s, pitch, math.inf, velocity)
         if marks:
             self._incoming_marks[index], self._has_marks = marks, True
         return self._dropped + self._rows + index
@@ -83,7 +85,7 @@ class Score:
         are known, TO_END and TO_REST.
         """
         if self._incoming:
-            self.extend(np.array(self._incoming).reshape(-1, _ADDED))
+            self.extend(table_of(self._incoming, _ADDED))
             for index, marks in self._incoming_marks.items():
                 self._notes[self._rows - len(self._incoming) // _ADDED + index, MARKS:HORIZON] = marks
             self._incoming.clear()
@@ -103,6 +105,11 @@ class Score:
         self._described = last
         return features, own_bounds
 
+    def latest(self, count: int) -> Table:
+        """The velocity, pitch and end of that many notes, the last to have been described."""
+        stop = self._bounds[self._described]
+        return self._notes[stop - count : stop].take(_WRITTEN, axis=1)
+
     def _drop_before(self, chord: int, room: int) -> None:
         row = int(self._bounds[chord])
         notes, bounds = self._notes[row : self._rows], self._bounds[chord : self._chords + 1] - row
@@ -112,6 +119,11 @@ class Score:
         self._rows, self._chords = len(notes), len(bounds) - 1
         self._described -= chord
         self._dropped += row
+
+
+def table_of(cells: list[float], width: int) -> Table:
+    """From its rows laid end to end, which takes half the time of a list of rows."""
+    return np.fromiter(cells, float, len(cells)).reshape(-1, width)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The `agogic` command. It imports only the subcommand that runs, which keeps start-up short."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -49,6 +50,8 @@ def main() -> None:
     except OSError as error:
         named = f"cannot use {error.filename}: {error.strerror}; check the path and its permissions"
         _fail(named if error.filename else str(error), 1)
+    finally:
+        gc.freeze()  # or the collector's last walks through numba would be a sixth of a short command
 
 
 def _fail(message: str, status: int, prefix: str = "agogic: ") -> None:

@@ -47,7 +47,7 @@ def _install(folder: Path | None, dpf: Path | None) -> None:
     from agogic.engine.performer import warm_up
     from agogic.predictive.catalog import load_models
 
-    click.echo("Preparing the engine, which takes a minute the first time.", err=True)
+    click.echo("Preparing the engine, which takes some seconds the first time.", err=True)
     warm_up(load_models(Settings()))  # or the first track would play plain for that long
     click.echo("Have your DAW scan for plug-ins, then put agogic on a MIDI track, before the instrument.")
 

@@ -1,6 +1,7 @@
 """The tables that pass between a part and its compiled kernels."""
 
-# What was written: a row a note. END is its note-off, which may lie beyond what has been seen.
+# What was written: a row a note. A drum's KEY is the General MIDI key that it stands for. END is its
+# note-off, which may lie beyond what has been seen.
 WRITTEN, KEY, END = range(3)
 # How its channel is directed: a row a note. LIFT is what `melody` adds to its velocity.
 LEVEL, LEGATO, LIFT = range(3)

@@ -60,7 +60,7 @@ class Intake:
                 ahead_s = min(route.restrike_gap_s, placer.budget.look_ahead_s)
                 place_s = max(time_s - ahead_s, state.controlled_s, self.state.system_s)
                 self._timeline.add(place_s, event.id, INPUT, placer.clear_key, note)
-            self._timeline.add(time_s, event.id, INPUT, placer.strike, note)
+            self._timeline.add_input(event, self._strike, note)
         self.releases.hold(note, state)
 
     def note_off(self, event: Event, route: Route) -> None:
@@ -123,6 +123,13 @@ class Intake:
     def close_chord(self) -> None:
         """The open chord is about to be decided. A straggler on its very instant only rides the warp."""
         self.state.chords.close()
+
+    def _strike(self, place_s: float, note: InputNote) -> None:
+        self._placer.strike(place_s, note)
+        if not note.decided:
+            note.decided = True
+            if note.off is not None:
+                self.releases.schedule(note)
 
     def _take_prefix(self, state: ChannelInput, note: InputNote) -> None:
         prefix, state.prefix = state.prefix, None

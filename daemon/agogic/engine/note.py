@@ -40,7 +40,6 @@ class InputNote:
     chord: Chord | None = None  # set if a model plays it
     follows: "InputNote | None" = None  # the first note of its strum, flam or roll
     prefix: Event | None = None  # the controller that refines its velocity
-    key: int = 0  # its pitch or, for a drum, the General MIDI key that it stands for
     number: int = -1  # in its part's score
     end_s: float = math.inf
     off: Event | None = None  # the note-off or, if `forced`, whatever ended the note without one
@@ -49,7 +48,7 @@ class InputNote:
     expires_s: float = math.inf  # when to stop waiting for a note-off
 
     # The model's decisions. `velocity` is one too.
-    decided: bool = True
+    decided: bool = True  # False until a note that a model plays has been struck
     offset_s: float = 0.0
     length_ratio: float = 1.0
     wanted_end_s: float = math.inf

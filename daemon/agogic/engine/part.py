@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from agogic.basis.family import CHORD_WINDOW_S, Table
-from agogic.basis.score import NO_PLACE, Score
+from agogic.basis.score import NO_PLACE, Score, table_of
 from agogic.engine import columns as column
 from agogic.engine.budget import Budget
 from agogic.engine.channel import Channel
@@ -32,12 +32,12 @@ _SEARCHED_CHORDS = 4
 
 
 class _Batch:
-    """Chords that are decided together, with a row of each kind for each."""
+    """Chords that are decided together, with a row of each kind for each, laid end to end."""
 
     def __init__(self) -> None:
         self.chords: list[Chord] = []
-        self.contexts: list[tuple[float, ...]] = []  # for the basis functions
-        self.rows: list[tuple[float, ...]] = []  # as in `columns.py`
+        self.contexts: list[float] = []  # for the basis functions
+        self.rows: list[float] = []  # as in `columns.py`
         self.windows: list[int] = []  # how many phrase windows have opened so far
 
 
@@ -79,16 +79,15 @@ class Part:
                 note.follows = first
         pitch = route.instrument.drum_map.get(on.data[1], on.data[1]) if route.drums else on.data[1]
         note.number = self.score.add(note.chord_s, pitch, note.velocity, on.marks)
-        note.chord, note.decided, note.key = chord, False, pitch
+        note.chord, note.decided = chord, False
         return opened
 
     def jump(self, time_s: float, seen_s: float) -> None:
         self._jumps.add(time_s, seen_s, idle=not self.waiting)
 
-    def decide(self, now_s: float, seen_s: float, budget: Budget, metre: MetreSource) -> list[Chord]:
-        """Decides and returns the chords that are due at `now_s`. Input has been seen up to `seen_s`."""
+    def decide(self, now_s: float, seen_s: float, budget: Budget, metre: MetreSource) -> None:
+        """Decides the chords that are due at `now_s`. Input has been seen up to `seen_s`."""
         waiting, look_ahead_s, outline = self.waiting, budget.look_ahead_s, self._foresight.outline
-        due: list[Chord] = []
         batch, window = _Batch(), 0
         while waiting and waiting[0].onset_s + look_ahead_s <= now_s:
             chord = waiting.popleft()
@@ -115,24 +114,13 @@ class Part:
                 next_s, top_next_s = waiting[0].onset_s, _top_voice_goes_on(chord, waiting, horizon_s)
             place_s = place.quarters * QUARTER_S if place.bar_quarters else onset_s - self._passage_s
             foot = self.pedal.at(onset_s, horizon_s)
-            due.append(chord)
+            foot = foot if new.may_pedal else column.NO_PEDAL
             batch.chords.append(chord)
-            batch.contexts.append((horizon_s, *place, *ahead))
-            batch.rows.append(
-                (
-                    onset_s,
-                    chord.gap_s,
-                    next_s,
-                    top_next_s,
-                    place_s,
-                    ahead[0],
-                    foot if new.may_pedal else column.NO_PEDAL,
-                )
-            )
+            batch.contexts += (horizon_s, *place, *ahead)
+            batch.rows += (onset_s, chord.gap_s, next_s, top_next_s, place_s, ahead[0], foot)
             batch.windows.append(window)
         if batch.chords:
             self._perform(batch)
-        return due
 
     def _adopt(self, route: Route, budget: Budget, jumped: bool) -> None:
         old, sampler = self._route, self._sampler
@@ -165,11 +153,11 @@ class Part:
         self._expression.tune(sampler)
         return sampler
 
-    def _direct(self, batch: _Batch, route: Route) -> Table:
+    def _direct(self, chords: list[Chord], horizons_s: list[float], route: Route) -> Table:
         """Each hand of a player may have directions of its own."""
         rows = []
-        for chord, context in zip(batch.chords, batch.contexts, strict=True):
-            for note, lift in zip(chord.notes, self._melody.lifts(chord, context[0]), strict=True):
+        for chord, horizon_s in zip(chords, horizons_s, strict=True):
+            for note, lift in zip(chord.notes, self._melody.lifts(chord, horizon_s), strict=True):
                 own = route.settings.channel(note.route.master.number + 1)
                 rows.append(
                     (own.level, 0.0, 0.0) if route.drums else (own.level, own.legato, own.melody * lift)
@@ -181,11 +169,11 @@ class Part:
         assert route is not None
         assert route.model is not None
         notes = [note for chord in batch.chords for note in chord.notes]
-        written = np.array([each for note in notes for each in (note.velocity, note.key, note.end_s)], float)
-        written, chords = written.reshape(len(notes), -1), np.array(batch.rows)
-        features, bounds = self.score.describe(route.model.basis, batch.contexts)
+        contexts = table_of(batch.contexts, len(batch.contexts) // len(batch.chords))
+        features, bounds = self.score.describe(route.model.basis, contexts)
+        written, chords = self.score.latest(len(notes)), table_of(batch.rows, column.FOOT + 1)
         directions = (
-            self._direct(batch, route)
+            self._direct(batch.chords, contexts[:, 0].tolist(), route)
             if self._expression.is_directed
             else np.zeros((len(notes), column.LIFT + 1))
         )
@@ -205,7 +193,7 @@ class Part:
             self._sampler, self._failed = None, route.model  # its state may be spoilt
             return
         self.shaped_notes += len(notes)
-        for note, (velocity, offset_s, ratio) in zip(notes, by_note.tolist(), strict=True):
+        for note, velocity, offset_s, ratio in zip(notes, *by_note.T.tolist(), strict=True):
             note.velocity, note.offset_s, note.length_ratio = int(velocity), offset_s, ratio
         for chord, row in zip(batch.chords, by_chord.tolist(), strict=True):
             chord.offset_s, chord.lead_s, chord.added_s, chord.pedal_depth, chord.clears_pedal = row

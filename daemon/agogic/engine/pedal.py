@@ -140,5 +140,6 @@ class Pedal:
     def _earliest(self, time_s: float) -> float:
         output = self._output
         for channel in self._depths:
-            time_s = max(time_s, output.channels[channel].barrier_s)
+            if (barrier_s := output.channels[channel].barrier_s) > time_s:
+                time_s = barrier_s
         return max(time_s, self.last_s, output.floor_s, output.system_s)

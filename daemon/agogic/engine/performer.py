@@ -6,7 +6,6 @@ advanced. So a file, which is fed in large steps, plays just as the same stream 
 
 import math
 from collections.abc import Mapping
-from heapq import heappop
 from weakref import WeakSet
 
 from agogic.basis.family import Table
@@ -18,7 +17,7 @@ from agogic.engine.output import Output
 from agogic.engine.overload import Overload
 from agogic.engine.placer import Placer
 from agogic.engine.routing import Router
-from agogic.engine.timeline import INPUT, Timeline
+from agogic.engine.timeline import Timeline
 from agogic.engine.warp import FreeWarp
 from agogic.midi.events import CLOCK_PORT, Answer, Event
 from agogic.midi.host_transport import HOST_STOP
@@ -122,13 +121,14 @@ class Performer:
             self._intake.note_off(event, route)
         elif kind == CONTROL_CHANGE and data[1] in route.settings.controllers:
             router.configure(apply_controller(route.settings, data[1], data[2]), router.models, at_once=True)
-            self._timeline.add(time_s, event.id, INPUT, self._consume, event)
+            self._timeline.add_input(event, self._consume, event)
         else:
             self._intake.control(event, route)
 
     def advance(self, now_s: float) -> list[Answer]:
         """All input up to `now_s` has been fed. Returns the answers made or revised since the last call."""
-        self.now_s = max(self.now_s, now_s)
+        if now_s > self.now_s:
+            self.now_s = now_s
         self._catch_up(now_s)
         return self._take_answers()
 
@@ -163,6 +163,8 @@ class Performer:
 
     def take_notices(self) -> list[str]:
         """What is worth logging. Each is given once."""
+        if not any(self._notices.values()):
+            return []
         fresh = [text for text, untaken in self._notices.items() if untaken]
         self._notices.update(dict.fromkeys(fresh, False))
         return fresh
@@ -202,18 +204,12 @@ class Performer:
         self._clock.forget_before(now_s - self._placer.budget.look_ahead_s)
 
     def _decide(self, now_s: float, seen_s: float = math.inf) -> None:
-        budget, entries = self._placer.budget, self._timeline.entries
-        output, intake = self._output, self._intake
+        budget, output = self._placer.budget, self._output
         look_ahead_s, early_s = budget.look_ahead_s, budget.early_s
-        for part in intake.state.parts.values():
+        for part in self._intake.state.parts.values():
             if part.waiting and part.waiting[0].onset_s + look_ahead_s <= now_s:
-                for chord in part.decide(now_s, seen_s, budget, self._metre):
-                    for note in chord.notes:
-                        note.decided = True
-                        if note.off is not None:
-                            intake.releases.schedule(note)
-        while entries and entries[0][0] + look_ahead_s <= now_s:
-            place_s, _, _, _, action, subject = heappop(entries)
+                part.decide(now_s, seen_s, budget, self._metre)
+        for place_s, _, _, _, action, subject in self._timeline.take(look_ahead_s, now_s):
             if place_s - early_s > output.floor_s:
                 output.floor_s = place_s - early_s
             action(place_s, subject)
@@ -226,7 +222,7 @@ class Performer:
         data, time_s = event.data, event.time_s
         jumps = not self._has_clock_port and self._clock.feed(time_s, data)
         if not data or data[0] in TIMEKEEPING:
-            self._timeline.add(time_s, event.id, INPUT, self._placer.tick, event)
+            self._timeline.add_input(event, self._placer.tick, event)
             return
         if data in HALTS:
             self._intake.silence(event, time_s, time_s)

@@ -2,6 +2,7 @@
 
 import math
 from array import array
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
@@ -27,7 +28,10 @@ class Answers:
     def gather(
         cls, batches: Iterable[Sequence[Answer]], settled_s: Callable[[], float] = lambda: -math.inf
     ) -> "Answers":
-        """Drops the empty ones. `settled_s` tells, after a batch, before when nothing more will change."""
+        """Takes them by rising serial, revisions aside, and drops the empty ones.
+
+        `settled_s` tells, after a batch, before when nothing more will change.
+        """
         messages: list[bytes] = []
         known: dict[bytes, bytes] = {}  # equal messages share one object
         times_s, sources, generated = array("d"), array("i"), bytearray()
@@ -43,11 +47,12 @@ class Answers:
 def _in_playing_order(
     batches: Iterable[Sequence[Answer]], settled_s: Callable[[], float]
 ) -> Iterator[list[Answer]]:
-    order = attrgetter("time_s", "serial")
-    waiting: dict[int, Answer] = {}  # by serial, so that a revision replaces itself
+    time_of = attrgetter("time_s")
+    waiting: dict[int, Answer] = {}  # by rising serial, so that a revision replaces itself
     for batch in batches:
         waiting |= {each.serial: each for each in batch}
-        until_s = settled_s()
-        yield sorted([each for each in waiting.values() if each.time_s < until_s], key=order)
-        waiting = {each.serial: each for each in waiting.values() if each.time_s >= until_s}
-    yield sorted(waiting.values(), key=order)
+        ordered = sorted(waiting.values(), key=time_of)
+        settled = bisect_left(ordered, settled_s(), key=time_of)
+        yield ordered[:settled]
+        waiting = {each.serial: each for each in sorted(ordered[settled:], key=attrgetter("serial"))}
+    yield sorted(waiting.values(), key=time_of)

@@ -1,15 +1,15 @@
 """Timed MIDI messages, as the engine takes and gives them."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from agogic.midi.marks import Marks
 
 CLOCK_PORT = -1  # the `port` of events that came on the separate clock input
 
 
-@dataclass(slots=True)
-class Event:
-    """One input message. Not frozen, because that would triple the cost of making one."""
+# These are made in a third of a dataclass's time, and the collector need not walk them.
+class Event(Struct, gc=False):
+    """One input message."""
 
     time_s: float
     data: bytes
@@ -19,8 +19,7 @@ class Event:
     marks: Marks | None = None  # of a note-on that came from a score
 
 
-@dataclass(slots=True)
-class Answer:
+class Answer(Struct, gc=False):
     """One output message, on the input's time line: whoever plays it adds the latency.
 
     Answers play in the order of (time_s, serial). Each input is answered once, except those on the

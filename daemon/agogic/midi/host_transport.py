@@ -152,7 +152,8 @@ class HostFollower:
         return place_in_bar(quarters, meter, since)
 
     def forget_before(self, time_s: float) -> None:
-        del self._reports[: max(bisect_right(self._reports, time_s, key=_time_of) - 2, 0)]
+        if len(self._reports) > 2:
+            del self._reports[: max(bisect_right(self._reports, time_s, key=_time_of) - 2, 0)]
 
     def _find_meter_start(self, position: HostPosition) -> float:
         earlier = [

@@ -42,6 +42,15 @@ class RevisionQueue(Generic[Item]):
             heappop(heap)
         return heap[0][-1] if heap else None
 
+    def take_due(self, delay_s: float, now_s: float) -> list[Item]:
+        """All that `pop` would give for as long as `next_s + delay_s <= now_s`."""
+        heap, latest, due = self._heap, self._latest, []
+        while heap and heap[0][0] + delay_s <= now_s:
+            row = heappop(heap)
+            if latest.get(row[3]) is row:
+                due.append(latest.pop(row[3])[-1])
+        return due
+
     def pop(self) -> Item:
         self.peek()
         return self._latest.pop(heappop(self._heap)[3])[-1]

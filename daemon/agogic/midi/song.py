@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -101,10 +101,10 @@ class Song:
 
     def events(self) -> Iterator[Event]:
         """Everything but the meta events. An event's `id` is its index in this song."""
-        columns = zip(self.times_s.data, self.messages, self.ports.data, self.tracks.data, strict=True)
-        for index, (time_s, message, port, track) in enumerate(columns):
-            if message[0] != META:
-                yield Event(time_s, message, index, port, track, self.marks.get(index))
+        rows, marks = range(len(self.messages)), self.marks
+        columns = self.times_s.data, self.messages, rows, self.ports.data, self.tracks.data
+        events = map(Event, *columns, map(marks.get, rows)) if marks else map(Event, *columns)
+        return compress(events, (self.heads[:, 0] != META).data)
 
     def sustain(self) -> Seconds:
         """Rows of (time, value): the sustain pedal's moves on any channel."""

@@ -13,6 +13,8 @@ components share one recurrent state and the player can pass between them at any
 """
 
 import math
+from bisect import bisect_left
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -55,7 +57,15 @@ class NetworkPredictor:
         weight, inward = (tensors[name].swapaxes(1, 2).copy() for name in ("output.weight", "subspace.in"))
         self._head = weight, tensors["output.bias"].copy(), inward, tensors["subspace.out"].copy()
         # Importance weights sum to 1 within each mode, and the modes count equally.
-        self._cumulative = np.cumsum(tensors["mixture.weights"].ravel(), dtype=float)
+        self._cumulative = np.cumsum(tensors["mixture.weights"].ravel(), dtype=float).tolist()
+
+    @cached_property
+    def _components(self) -> list[Array]:
+        return [
+            self.component(mode, point)
+            for mode, points in enumerate(self.tensors["mixture.points"])
+            for point in points
+        ]
 
     def new_state(self) -> Array:
         return np.zeros((self.modes, self._memory), np.float32)
@@ -64,10 +74,7 @@ class NetworkPredictor:
         """For each mode, its share (1 for the drawn one) and then its subspace coordinates."""
         if gaussian:
             return self.component(0, self.tensors["laplace.root"][0] @ rng.standard_normal(self.directions))
-        points = self.tensors["mixture.points"]
-        chosen = int(np.searchsorted(self._cumulative, rng.random() * self._cumulative[-1]))
-        mode, sample = divmod(chosen, points.shape[1])
-        return self.component(mode, points[mode, sample])
+        return self._components[bisect_left(self._cumulative, rng.random() * self._cumulative[-1])]
 
     def component(self, mode: int, coordinates: Array) -> Array:
         vector = np.zeros((self.modes, 1 + self.directions), np.float32)

@@ -85,7 +85,7 @@ class Sampler:
             self._blend = self._component.copy()
         components = self._component[None]
         if windows[-1]:
-            openings = np.searchsorted(windows, np.arange(1, windows[-1] + 1))
+            openings = windows.searchsorted(np.arange(1, windows[-1] + 1))
             components = np.array([self._component, *map(self._draw, places_s[openings].tolist())])
             self._component = components[-1]
         draws = np.empty((bounds[-1], len(self._blend)), np.float32)
