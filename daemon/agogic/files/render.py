@@ -20,7 +20,7 @@ from agogic.midi.tempo_map import refined_division
 from agogic.predictive.model import Model
 from agogic.settings.declarations import Settings
 
-_EVENTS_PER_STEP = 4096  # enough to make each step cheap per note, few enough to keep the engine small
+_EVENTS_PER_STEP = 8192  # enough to make each step cheap per note, few enough to keep the engine small
 
 Progress = Callable[[float], None]  # takes the share of the work that is done
 

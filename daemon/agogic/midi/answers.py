@@ -37,7 +37,8 @@ class Answers:
         times_s, sources, generated = array("d"), array("i"), bytearray()
         for batch in _in_playing_order(batches, settled_s):
             played = [each for each in batch if each.data]
-            messages += [known.setdefault(each.data, each.data) for each in played]
+            data = [each.data for each in played]
+            messages += map(known.setdefault, data, data)
             times_s.fromlist([each.time_s for each in played])
             sources.fromlist([each.source for each in played])
             generated.extend([each.generated for each in played])

@@ -60,16 +60,14 @@ _DATA_LENGTHS = {
 KIND_OF = tuple(status & 0xF0 if status < SYSEX else status for status in range(256))
 CHANNEL_OF = tuple(status & 0x0F for status in range(256))
 DATA_LENGTH_OF = tuple(_DATA_LENGTHS.get(kind, 0) for kind in KIND_OF)
+_CHANNEL_LENGTH_OF = tuple(
+    (1 + DATA_LENGTH_OF[status]) * (NOTE_OFF <= status < SYSEX) for status in range(256)
+)
 
 
 def is_channel_message(data: bytes) -> bool:
     """Whether any bytes are one whole, well-formed message for a channel."""
-    return (
-        len(data) > 1
-        and NOTE_OFF <= data[0] < SYSEX
-        and len(data) == 1 + DATA_LENGTH_OF[data[0]]
-        and data[1] | data[-1] < 0x80
-    )
+    return 1 < len(data) == _CHANNEL_LENGTH_OF[data[0]] and data[1] | data[-1] < 0x80
 
 
 def is_note(data: bytes) -> bool:

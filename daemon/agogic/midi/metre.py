@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 # A note this many quarters before a bar line belongs to the new bar: live timestamps are never exact.
@@ -39,9 +40,14 @@ class Place(NamedTuple):
 
 
 def place_in_bar(quarters: float, meter: Meter, meter_since: float = 0.0) -> Place:
-    length = meter.bar_quarters
+    length, beat = _lengths(meter)
     bar = int((quarters - meter_since + BAR_LINE_SLACK) // length)
-    return Place(quarters, bar, quarters - meter_since - bar * length, length, meter.beat_quarters)
+    return Place(quarters, bar, quarters - meter_since - bar * length, length, beat)
+
+
+@lru_cache(maxsize=64)
+def _lengths(meter: Meter) -> tuple[float, float]:
+    return meter.bar_quarters, meter.beat_quarters
 
 
 class MetreSource(Protocol):
@@ -60,8 +66,8 @@ class BeatGrid:
     meters: Sequence[Meter]
 
     def place(self, time_s: float, seen_s: float) -> Place:
-        tempo = max(bisect_right(self.tempo_times_s, time_s) - 1, 0)
+        tempo = bisect_right(self.tempo_times_s, time_s, 1) - 1
         elapsed_s = time_s - self.tempo_times_s[tempo]
         quarters = self.tempo_quarters[tempo] + elapsed_s / self.quarter_lengths_s[tempo]
-        meter = max(bisect_right(self.meter_quarters, quarters + BAR_LINE_SLACK) - 1, 0)
+        meter = bisect_right(self.meter_quarters, quarters + BAR_LINE_SLACK, 1) - 1
         return place_in_bar(quarters, self.meters[meter], self.meter_quarters[meter])

@@ -18,5 +18,9 @@ class Outline:
 
     def ahead(self, time_s: float) -> tuple[float, float]:
         """Seconds to the last onset of the piece, and to the last one before the next long rest."""
-        index = bisect_left(self._closes_s, time_s - _SAME_ONSET_S, hi=len(self._closes_s) - 1)
-        return max(self._closes_s[-1] - time_s, 0.0), max(self._closes_s[index] - time_s, 0.0)
+        closes_s = self._closes_s
+        close_s, last_s = (
+            closes_s[bisect_left(closes_s, time_s - _SAME_ONSET_S, 0, len(closes_s) - 1)],
+            closes_s[-1],
+        )
+        return last_s - time_s if last_s > time_s else 0.0, close_s - time_s if close_s > time_s else 0.0

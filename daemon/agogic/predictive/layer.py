@@ -16,6 +16,10 @@ _CACHE_LINE_BYTES = 64
 
 _Rows: TypeAlias = Annotated[NDArray[np.uint32], "uint32[::1]"]  # unsigned, so never counted from the end
 
+# glibc hands freed memory back, to be faulted in again by the next batch, until it has seen a block freed
+# that is half as large as all of a batch's outputs. See M_MMAP_THRESHOLD in mallopt(3).
+np.empty(4 << 20, np.uint8)
+
 
 class Layer:
     def __init__(self, weight: Array, bias: Array) -> None:
