@@ -4,7 +4,6 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, compress, islice
-from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -108,36 +107,31 @@ class Song:
 
     def sustain(self) -> Seconds:
         """Rows of (time, value): the sustain pedal's moves on any channel."""
-        moves = [
-            (each.time_s, each.data[2])
-            for each in self.events()
-            if midi.controller_of(each.data) == midi.SUSTAIN
-        ]
-        return np.array(moves, float).reshape(-1, 2)
+        rows = (kinds_of(self.heads) == midi.CONTROL_CHANGE) & (self.heads[:, 1] == midi.SUSTAIN)
+        return np.column_stack([self.times_s[rows], self.heads[rows, 2]])
 
     def notes(self) -> list[Note]:
         """By onset. A note with no release lasts to the end of the song."""
-        strikes: list[Event] = []
-        ends_s: dict[int, float] = {}
-        held: dict[tuple[int, int], dict[int, deque[Event]]] = defaultdict(lambda: defaultdict(deque))
-        for event in self.events():
-            data = event.data
-            kind, keys = midi.KIND_OF[data[0]], held[event.port, midi.CHANNEL_OF[data[0]]]
-            if kind == midi.NOTE_ON and data[2]:
-                strikes.append(event)
-                keys[data[1]].append(event)
-            elif kind in (midi.NOTE_ON, midi.NOTE_OFF):
-                if keys[data[1]]:
-                    ends_s[take_released(keys[data[1]], event.track, attrgetter("track")).id] = event.time_s
-            elif kind == midi.CONTROL_CHANGE and data[1] in midi.ENDS_NOTES:
-                ends_s.update((on.id, event.time_s) for on in chain.from_iterable(keys.values()))
-                keys.clear()
-        length_s, tracks, channels = self.length_s, self.tracks.tolist(), midi.CHANNEL_OF
-        return [
-            Note(on.time_s, ends_s.get(on.id, length_s), pitch, velocity, channels[status], tracks[on.id])
-            for on in strikes
-            for status, pitch, velocity in [on.data]
-        ]
+        kinds, channels = kinds_of(self.heads), channels_of(self.heads)
+        pitches, velocities = self.heads[:, 1], self.heads[:, 2]
+        is_strike = (kinds == midi.NOTE_ON) & (velocities > 0)
+        is_silence = (kinds == midi.CONTROL_CHANGE) & np.isin(pitches, list(midi.ENDS_NOTES))
+        rows = np.flatnonzero((kinds == midi.NOTE_ON) | (kinds == midi.NOTE_OFF) | is_silence)
+        columns = midi.CHANNELS * self.ports + channels, pitches, is_strike, is_silence, self.times_s
+        ends_s, tracks = [self.length_s] * len(kinds), self.tracks.tolist()
+        held: dict[int, dict[int, deque[int]]] = defaultdict(lambda: defaultdict(deque))
+        for row, address, pitch, strikes, silences, time_s in zip(
+            rows.tolist(), *(each[rows].tolist() for each in columns), strict=True
+        ):
+            if strikes:
+                held[address][pitch].append(row)
+            elif silences:
+                for struck in chain.from_iterable(held.pop(address, {}).values()):
+                    ends_s[struck] = time_s
+            elif waiting := held[address][pitch]:
+                ends_s[take_released(waiting, tracks[row], tracks.__getitem__)] = time_s
+        fields = self.times_s, np.array(ends_s), pitches, velocities, channels, self.tracks
+        return list(map(Note._make, zip(*(each[is_strike].tolist() for each in fields), strict=True)))
 
 
 def take_released(held: deque[Held], track: int, track_of: Callable[[Held], int]) -> Held:
