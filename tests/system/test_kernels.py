@@ -67,10 +67,11 @@ def test_an_argument_of_another_type_is_refused_and_never_compiled_for(python):
 
 
 def test_compilers_end_soon_after_their_parent_is_killed(python, tmp_path):
-    many = "".join(f"@kernel\ndef add{n}(x: float) -> float:\n    return x + {n}\n" for n in range(40))
+    many = "".join(f"@kernel\ndef add{n}(x: float) -> float:\n    return x + {n}\n" for n in range(200))
     (tmp_path / "loops.py").write_text(KERNELS + many)
     with python(CALL) as process:
-        compilers = wait_until(psutil.Process(process.pid).children, "a compiler")
+        wait_until(lambda: list(tmp_path.rglob("*.nbc")), "a compiled kernel")
+        compilers = psutil.Process(process.pid).children()
         process.kill()
 
     def has_ended(compiler):
@@ -80,4 +81,5 @@ def test_compilers_end_soon_after_their_parent_is_killed(python, tmp_path):
             return True
 
     wait_until(lambda: all(map(has_ended, compilers)), "their end")
-    assert len(list(tmp_path.rglob("*.nbc"))) < 20
+    assert compilers
+    assert len(list(tmp_path.rglob("*.nbc"))) < 100

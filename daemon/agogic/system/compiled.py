@@ -8,6 +8,7 @@ from contextlib import suppress
 from threading import Lock
 from typing import Any, TypeVar, cast, get_args
 
+import llvmlite.binding as llvm
 import numba
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -67,9 +68,16 @@ def compiled(function: Function) -> Function:
 
 
 class _Library(JITCodeLibrary):
+    """Optimises once where numba would three times, and unrolls no loop. The code is as fast."""
+
     def _optimize_functions(self, module: Any) -> None:
-        """Leaves out the passes that are repeated over the whole module, and take an eighth of the time."""
         module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+        tuning.loop_vectorization, tuning.loop_interleaving, tuning.loop_unrolling = True, True, False
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
 class _Compiler(Compiler):
