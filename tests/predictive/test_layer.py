@@ -4,7 +4,7 @@ import pytest
 from agogic.predictive.layer import Layer
 
 
-@pytest.mark.parametrize("rows", [1, 2, 12, 13, 100])
+@pytest.mark.parametrize("rows", [1, 2, 40, 41, 100])
 @pytest.mark.parametrize(
     ("modes", "inputs", "spare", "units"), [(1, 369, 0, 128), (3, 48, 24, 5), (3, 7, 0, 1)]
 )

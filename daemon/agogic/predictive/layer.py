@@ -5,16 +5,18 @@ from typing import Annotated, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from agogic.predictive.predictor import Array, Stack
+from agogic.predictive.predictor import Array, Matrix, Stack
 from agogic.system.blas import one_blas_thread
-from agogic.system.compiled import kernel
+from agogic.system.compiled import inlined, kernel
 
 # For a chord's few rows the cost is fetching the weights, and BLAS copies them all before it starts.
-_FEW_ROWS = 12
+_FEW_ROWS = 40
 _AT_ONCE = 8  # inputs: their values just fit in the processor's registers, beside the sums
 _CACHE_LINE_BYTES = 64
 
-_Rows: TypeAlias = Annotated[NDArray[np.uint32], "uint32[::1]"]  # unsigned, so never counted from the end
+_Positions: TypeAlias = Annotated[
+    NDArray[np.uint32], "uint32[::1]"
+]  # unsigned, so never counted from the end
 
 # glibc hands freed memory back, to be faulted in again by the next batch, until it has seen a block freed
 # that is half as large as all of a batch's outputs. See M_MMAP_THRESHOLD in mallopt(3).
@@ -50,15 +52,13 @@ def _aligned(values: Array) -> Array:
 
 
 @kernel
-def _apply_skipping_zeros(inputs: Stack, weight: Stack, bias: Stack, active: _Rows, out: Stack) -> None:
+def _apply_skipping_zeros(inputs: Stack, weight: Stack, bias: Stack, active: _Positions, out: Stack) -> None:
     """Two fifths of the basis functions and rectified units are zero. `active` is room to list the rest."""
     for mode in range(len(out)):
-        w = weight[mode]
-        for row in range(out.shape[1]):
-            x, sums, count = inputs[mode % len(inputs), row], out[mode, row], 0
-            for index in range(len(w)):
-                active[count] = index
-                count += x[index] != 0
+        w, rows = weight[mode], inputs[mode % len(inputs)]
+        count = _list_active(rows, active)
+        for row in range(len(rows)):
+            x, sums = rows[row], out[mode, row]
             for unit in range(len(sums)):
                 sums[unit] = bias[mode, 0, unit]
             for at in range(count % _AT_ONCE):
@@ -66,12 +66,30 @@ def _apply_skipping_zeros(inputs: Stack, weight: Stack, bias: Stack, active: _Ro
                 xa = x[a]
                 for unit in range(len(sums)):
                     sums[unit] += xa * w[a, unit]
-            for at in range(count % _AT_ONCE, count, _AT_ONCE):
-                a, b, c, d = active[at], active[at + 1], active[at + 2], active[at + 3]
-                e, f, g, h = active[at + 4], active[at + 5], active[at + 6], active[at + 7]
+        # Each block of weights serves every row while it is in the nearest cache.
+        for at in range(count % _AT_ONCE, count, _AT_ONCE):
+            a, b, c, d = active[at], active[at + 1], active[at + 2], active[at + 3]
+            e, f, g, h = active[at + 4], active[at + 5], active[at + 6], active[at + 7]
+            for row in range(len(rows)):
+                x, sums = rows[row], out[mode, row]
                 xa, xb, xc, xd, xe, xf, xg, xh = x[a], x[b], x[c], x[d], x[e], x[f], x[g], x[h]
                 for unit in range(len(sums)):
                     first = xa * w[a, unit] + xb * w[b, unit] + xc * w[c, unit] + xd * w[d, unit]
-                    sums[unit] += (
-                        first + xe * w[e, unit] + xf * w[f, unit] + xg * w[g, unit] + xh * w[h, unit]
-                    )
+                    second = xe * w[e, unit] + xf * w[f, unit] + xg * w[g, unit] + xh * w[h, unit]
+                    sums[unit] += first + second
+
+
+@inlined
+def _list_active(rows: Matrix, active: _Positions) -> int:
+    """Puts first in `active` the inputs that are not zero in some row, and counts them."""
+    for index in range(len(active)):
+        active[index] = 0
+    for row in range(len(rows)):
+        for index in range(len(active)):
+            active[index] |= rows[row, index] != 0
+    count = 0
+    for index in range(len(active)):
+        is_active = active[index]
+        active[count] = index
+        count += is_active
+    return count
