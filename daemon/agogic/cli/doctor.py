@@ -21,7 +21,7 @@ _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 def command(backend: str, broker: Broker | None, flags: dict[str, object]) -> None:
     """Check the MIDI system, priority, broker, models, plug-in and timing.
 
-    Give it the flags that you give `serve`. It exits with status 1 if anything fails.
+    Give it the back end, broker and settings that you give `serve`. It exits with status 1 if anything fails.
     """
     from agogic.cli.steered import run
 
