@@ -25,10 +25,10 @@ from threadpoolctl import threadpool_limits
 
 from agogic.cli.main import agogic
 from agogic.files.audio import find_synthesizer
-from agogic.files.musicxml.collector import collector_paused
 from agogic.files.sources import read_source
 from agogic.midi.messages import DRUM_CHANNEL, PROGRAM_CHANGE
 from agogic.midi.song import Note, note_messages, read_song, write_song
+from agogic.system.collector import collector_paused
 from figures import Figure, print_figures
 from files import alternate, write_piece
 

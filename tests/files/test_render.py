@@ -1,3 +1,4 @@
+import gc
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from agogic.midi.smf import decode, encode
 from agogic.midi.song import Song
 from agogic.predictive.catalog import load_models
 from agogic.settings.declarations import Settings
+from agogic.system.collector import collector_paused
 from support.damaged_files import damaged_files
 from support.smf_bytes import NOTE, SLIPS, UNUSUAL, heard_by_mido, smf, two_hands
 
@@ -159,3 +161,16 @@ def test_free_rubato_leaves_the_grid_and_takes_the_lyrics_along(as_live):
     )
     assert np.abs(np.subtract(tune_s, written_s)).max() > 0.1
     assert lyrics_s == pytest.approx(tune_s, abs=0.1)
+
+
+def test_a_longer_piece_leaves_no_more_for_the_collector_which_is_paused_meanwhile():
+    def garbage(bars):
+        data = two_hands(bars)
+        gc.collect()
+        with collector_paused():
+            rendering(data, melody=0.5, swing=0.5)
+            return gc.collect()
+
+    garbage(8)
+    assert garbage(200) < garbage(8) + 100
+    assert gc.isenabled()

@@ -92,7 +92,9 @@ class Part:
         while waiting and waiting[0].onset_s + look_ahead_s <= now_s:
             chord = waiting.popleft()
             onset_s, new, old = chord.onset_s, chord.route, self._route
-            jumped, horizon_s = False, min(onset_s + look_ahead_s, seen_s)
+            jumped, horizon_s = False, onset_s + look_ahead_s
+            if seen_s < horizon_s:
+                horizon_s = seen_s
             place = metre.place(onset_s, horizon_s) or NO_PLACE
             if self._jumps.pending:
                 jumped, horizon_s = self._jumps.reach(onset_s, horizon_s)
@@ -207,7 +209,7 @@ def _top_voice_goes_on(chord: Chord, later: Iterable[Chord], horizon_s: float) -
     for count, other in enumerate(later, 1):
         is_unseen = other.onset_s + CHORD_WINDOW_S > horizon_s
         if is_unseen or other.top >= chord.top - VOICE_REACH or count == _SEARCHED_CHORDS:
-            return min(other.onset_s, horizon_s)
+            return other.onset_s if other.onset_s < horizon_s else horizon_s
     return horizon_s
 
 

@@ -46,7 +46,8 @@ class Warp:
     def step(self, time_s: float, added_s: float, gap_s: float) -> None:
         """A part would add `added_s` to the `gap_s` before its chord. Each stretch of time counts once."""
         if time_s > self._since_s:
-            self._move(time_s, added_s * min((time_s - self._since_s) / gap_s, 1.0) if added_s else 0.0)
+            new_s = time_s - self._since_s
+            self._move(time_s, added_s * (new_s / gap_s) if new_s < gap_s else added_s)
             self._since_s = time_s
 
     def hold_steady(self, time_s: float) -> None:

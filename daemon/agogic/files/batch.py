@@ -19,7 +19,7 @@ from agogic.system.processes import usable_cores
 if TYPE_CHECKING:
     from agogic.predictive.model import Model
 
-# Else the collector's walks through numba's objects and each step's notes take a quarter of the time.
+# Else the collector's walks through numba's and matplotlib's objects take a good part of the time.
 _OBJECTS_PER_COLLECTION = 50_000
 _SEEDS = 2**32
 # Work is guessed in bytes of MIDI, of which a core renders some 300,000 a second.

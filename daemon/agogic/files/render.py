@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from operator import eq
 
 import numpy as np
@@ -19,6 +20,7 @@ from agogic.midi.song import Song
 from agogic.midi.tempo_map import refined_division
 from agogic.predictive.model import Model
 from agogic.settings.declarations import Settings
+from agogic.system.collector import collector_paused
 
 _EVENTS_PER_STEP = 8192  # enough to make each step cheap per note, few enough to keep the engine small
 
@@ -50,6 +52,7 @@ class _Performance:
         return answers
 
 
+@collector_paused()
 def render(
     file: MidiFile,
     settings: Settings,
@@ -110,14 +113,14 @@ def _perform(
 
 
 def _play(song: Song, performer: Performer, reached: Callable[[int], None]) -> Iterator[list[Answer]]:
-    step_end, fed_s = _EVENTS_PER_STEP, 0.0
-    for event in song.events():
-        if event.id >= step_end and event.time_s > fed_s:  # a step never ends within a chord
-            yield performer.advance(fed_s)
-            reached(event.id)
-            step_end = event.id + _EVENTS_PER_STEP
-        performer.feed(event)
-        fed_s = event.time_s
+    events, is_event, start = song.events(), song.heads[:, 0] != META, 0
+    while start < len(is_event):
+        last_s = float(song.times_s[min(start + _EVENTS_PER_STEP, len(is_event)) - 1])
+        stop = int(song.times_s.searchsorted(last_s, "right"))  # a step never ends within a chord
+        for event in islice(events, int(is_event[start:stop].sum())):
+            performer.feed(event)
+        yield performer.advance(last_s)
+        reached(start := stop)
     # What the file leaves sounding rings until End of Track, as it does in a player.
     yield performer.advance(song.length_s)
     yield performer.finish()

@@ -59,7 +59,10 @@ def decode_track(body: bytes, slips: set[str]) -> tuple[Track, int]:
             delta = body[position]
             position += 1
             if delta > 0x7F:
-                delta, position = _read_quantity(body, start)
+                if (low := body[position]) > 0x7F:
+                    delta, position = _read_quantity(body, start)
+                else:  # two bytes, as nearly all the longer times are
+                    delta, position = (delta & 0x7F) << 7 | low, position + 1
             tick += delta
             status = body[position]
             if status >= SYSEX:

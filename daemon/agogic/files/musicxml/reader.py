@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from agogic.errors import InputError, located
-from agogic.files.musicxml.collector import collector_paused
 from agogic.files.musicxml.document import LARGEST_SCORE_BYTES, parse_document
 from agogic.files.musicxml.export import export
 from agogic.files.musicxml.marking import mark_notes
@@ -12,6 +11,7 @@ from agogic.files.musicxml.score import read_written
 from agogic.files.musicxml.ties import join_ties
 from agogic.midi.marks import Marks
 from agogic.midi.smf import MidiFile
+from agogic.system.collector import collector_paused
 
 
 @collector_paused()

@@ -7,7 +7,6 @@ import numpy as np
 
 from agogic.engine.foresight import Foresight
 from agogic.engine.performer import Performer
-from agogic.files.musicxml.collector import collector_paused
 from agogic.midi.answers import Answers
 from agogic.midi.events import Event
 from agogic.midi.marks import Marks
@@ -15,6 +14,7 @@ from agogic.midi.messages import CONTROL_CHANGE, NOTE_ON, note_off
 from agogic.midi.outline import Outline
 from agogic.predictive.model import Model
 from agogic.settings.declarations import Settings
+from agogic.system.collector import collector_paused
 from agogic.training.corpora.piece import Performance, Piece, release_before_restrike
 from agogic.training.dataset.augmentation import Augmentation
 from agogic.training.dataset.writing import write_part

@@ -1,4 +1,4 @@
-"""Keeps the garbage collector out of work that makes many objects and throws none away."""
+"""Keeps the garbage collector out of work that makes many objects and leaves no cycles of them behind."""
 
 import gc
 from collections.abc import Iterator
