@@ -1,12 +1,16 @@
 """The engine alone, with the default settings: python benchmarks/engine.py"""
 
 import gc
+import io
 import random
 import time
 import tracemalloc
 from collections.abc import Iterator
 from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import mido
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -17,12 +21,14 @@ from agogic.midi.messages import NOTE_OFF, NOTE_ON, START
 from agogic.predictive.catalog import load_models
 from agogic.settings.declarations import Settings
 from figures import Figure, print_figures
+from files import write_piece
 
 _SETTINGS = Settings(seed=0)
 _CHORD_NOTES = 10
 _CHORD_S = 0.25
 _TICKS_PER_CHORD = 12
-_TIMED_CHORDS = 3000
+_TIMED_CHORDS, _ROUNDS = 3000, 5
+_CHORD_TIMES = 2.4  # release 0.1.0: 0.29 ms, where mido took 0.12 ms
 
 
 def measure() -> list[Figure]:
@@ -57,9 +63,21 @@ def _play(chords: int) -> Iterator[float]:
 
 
 def _chord_time() -> Figure:
-    median_ms, p99_ms = 1000 * np.percentile(list(_play(_TIMED_CHORDS)), [50, 99])
-    ours = f"{p99_ms:.2f} ms (median {median_ms:.2f} ms)"
-    return Figure("Engine time for a ten-note chord, p99", ours, "", "1 ms", bool(p99_ms <= 1))
+    def one_round(path: Path) -> tuple[float, ...]:
+        chords_s, started_s = list(_play(_TIMED_CHORDS)), time.perf_counter()
+        mido.MidiFile(path).save(file=io.BytesIO())
+        return (time.perf_counter() - started_s) / _TIMED_CHORDS, *np.percentile(chords_s, [50, 99])
+
+    with TemporaryDirectory() as name:
+        write_piece(path := Path(name, "piece.mid"), _CHORD_NOTES * _TIMED_CHORDS, seed=1)
+        mido_ms, median_ms, p99_ms = 1000 * np.median([one_round(path) for _ in range(_ROUNDS)], axis=0)
+    return Figure(
+        "Engine time for a ten-note chord, p99",
+        f"{p99_ms:.2f} ms ({p99_ms / mido_ms:.1f} times); median {median_ms:.2f} ms",
+        f"mido load and save of ten notes: {mido_ms:.2f} ms",
+        f"{_CHORD_TIMES} times",
+        bool(p99_ms <= _CHORD_TIMES * mido_ms),
+    )
 
 
 def _memory() -> Figure:

@@ -151,7 +151,7 @@ def export(clap: Path) -> Figure:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        # As `plugin install` does. A daemon that has to compile the engine keeps the compiler's memory.
+        # As `plugin install` does, so that the daemon does not have to compile the engine.
         subprocess.run(
             [sys.executable, "-m", "agogic", "demo", "-o", folder], check=True, capture_output=True
         )

@@ -1,6 +1,6 @@
 """The whole speed suite, as one table: python benchmarks/run.py [FOLDER OF MIDI FILES]
 
-It needs jackd and mosquitto, and a machine that is otherwise idle.
+It needs the environment that tests/run sets up, and a machine that is otherwise idle.
 """
 
 import subprocess
