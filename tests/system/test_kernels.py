@@ -7,6 +7,7 @@ import sys
 import psutil
 import pytest
 
+from agogic.system.processes import usable_cores
 from support.waiting import wait_until
 
 KERNELS = """
@@ -55,8 +56,30 @@ def test_the_first_call_has_the_usual_kernels_compiled_elsewhere(python, tmp_pat
     ]
 
 
+def test_all_kernels_can_be_readied_before_any_is_called(python):
+    code = "import loops, agogic.system.compiled as c; c.load_kernels()"
+    code += "; print(*(len(each.signatures) for each in (loops.double, loops.halve, loops.negate)))"
+    assert printed(python(code + COMPILED_HERE)) == ["1", "1", "1", "0"]
+
+
 def test_it_compiles_by_itself_where_no_other_process_can_start(python):
-    assert printed(python(f"import sys; sys.executable = 'absent'; {CALL}{COMPILED_HERE}")) == ["8.0", "1"]
+    assert printed(python(f"import sys; sys.executable = 'python-absent'; {CALL}{COMPILED_HERE}")) == [
+        "8.0",
+        "1",
+    ]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it needs a shell script")
+@pytest.mark.parametrize(
+    ("program", "starts"), [("daw", 0), ("python-with-a-full-disk", min(usable_cores(), 2))]
+)
+def test_a_host_is_never_started_again_and_a_failing_compiler_only_once(python, tmp_path, program, starts):
+    (tmp_path / program).write_text("#!/bin/sh\necho started >>log\n")
+    (tmp_path / program).chmod(0o755)
+    (tmp_path / "log").touch()
+    code = f"import sys; sys.executable = './{program}'; {CALL}; print(loops.halve(3))"
+    assert printed(python(code)) == ["8.0", "1.5"]
+    assert len((tmp_path / "log").read_text().split()) == starts
 
 
 def test_an_argument_of_another_type_is_refused_and_never_compiled_for(python):

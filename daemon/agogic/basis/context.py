@@ -2,7 +2,7 @@
 
 import math
 
-from agogic.basis.family import Family, Features, Indices, Layout, State, Table, each
+from agogic.basis.family import Family, Features, Indices, Layout, Row, Table, each
 from agogic.basis.notes import AHEAD_CHORDS, BOTTOM, HORIZON, ONSET, PITCH, TOP, chord_is_seen, seen_end
 from agogic.basis.scaling import SUBNORMAL_GUARD, interval, log_time
 from agogic.system.compiled import inlined, kernel
@@ -101,7 +101,7 @@ def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Table
 
 
 @inlined
-def _add_chords(notes: Table, bounds: Indices, chord: int, sums: Table, rolls: Table, totals: State) -> None:
+def _add_chords(notes: Table, bounds: Indices, chord: int, sums: Table, rolls: Table, totals: Row) -> None:
     """Adds a chord to every span, and those seen after it to the spans ahead. `totals` is scratch space."""
     now, horizon = notes[bounds[chord], ONSET], notes[bounds[chord], HORIZON]
     for other in range(chord, chord + AHEAD_CHORDS):
@@ -124,7 +124,7 @@ def _add_chords(notes: Table, bounds: Indices, chord: int, sums: Table, rolls: T
             weight = weight**_SPAN_RATIO
 
 
-def _kernel(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
+def _kernel(notes: Table, bounds: Indices, first: int, last: int, state: Row, out: Features) -> None:
     _describe(notes, bounds, first, last, state.reshape(_ROW.width, _ROW_LENGTH), out)
 
 

@@ -5,7 +5,7 @@ Each function compares velocities with each other, so all are zero for a flat pa
 
 import math
 
-from agogic.basis.family import Family, FeatureRow, Features, Indices, Layout, State, Table, each
+from agogic.basis.family import Family, FeatureRow, Features, Indices, Layout, Row, Table, each
 from agogic.basis.notes import AHEAD_CHORDS, HORIZON, ONSET, PITCH, VELOCITY, chord_is_seen
 from agogic.system.compiled import inlined, kernel
 
@@ -49,7 +49,7 @@ def _level(notes: Table, bounds: Indices, chord: int) -> float:
 
 
 @kernel
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Row, out: Features) -> None:
     for chord in range(first, last):
         start, stop = bounds[chord], bounds[chord + 1]
         now, level = notes[start, ONSET], _level(notes, bounds, chord)
@@ -88,7 +88,7 @@ def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State
 
 
 @inlined
-def _remember(notes: Table, start: int, stop: int, gap_s: float, step: float, state: State) -> None:
+def _remember(notes: Table, start: int, stop: int, gap_s: float, step: float, state: Row) -> None:
     """Lets the sums fade over the gap, and adds a chord to them."""
     for span in range(_SPANS):
         sums, kept = state[_STATE.sums + span * _SUM.width :], math.exp(-gap_s / _BEHIND_S[span])

@@ -2,7 +2,7 @@
 
 import math
 
-from agogic.basis.family import Family, Features, Indices, Layout, State, Table, each
+from agogic.basis.family import Family, Features, Indices, Layout, Row, Table, each
 from agogic.basis.notes import TO_END, TO_REST
 from agogic.system.compiled import kernel
 
@@ -14,7 +14,7 @@ _COLUMN = Layout(
 
 
 @kernel
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Row, out: Features) -> None:
     for row in range(bounds[first], bounds[last]):
         if math.isnan(notes[row, TO_END]):
             continue

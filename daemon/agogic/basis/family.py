@@ -24,10 +24,10 @@ from typing import Annotated, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-# Each says how a kernel takes it: `::1` is an axis that must be contiguous.
+# Each says how a kernel takes it. `::1` is a contiguous axis, so a column of a table is a Series and no Row.
 Table: TypeAlias = Annotated[NDArray[np.float64], "float64[:, ::1]"]
 Series: TypeAlias = Annotated[NDArray[np.float64], "float64[:]"]
-State: TypeAlias = Annotated[NDArray[np.float64], "float64[::1]"]
+Row: TypeAlias = Annotated[NDArray[np.float64], "float64[::1]"]
 Indices: TypeAlias = Annotated[NDArray[np.int64], "int64[::1]"]
 Features: TypeAlias = Annotated[NDArray[np.float32], "float32[:, :]"]
 FeatureRow: TypeAlias = NDArray[np.float32]
@@ -64,7 +64,7 @@ class Layout(ModuleType):
 class Family:
     name: str
     functions: tuple[str, ...]
-    kernel: Callable[[Table, Indices, int, int, State, Features], None]
+    kernel: Callable[[Table, Indices, int, int, Row, Features], None]
     state_size: int = 0
     reads_marks: bool = False  # and nothing else, so that it is all zero until a note has some
 

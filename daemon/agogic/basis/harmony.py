@@ -11,7 +11,7 @@ from math import exp, log
 
 import numpy as np
 
-from agogic.basis.family import Family, Features, Indices, Layout, State, Table
+from agogic.basis.family import Family, Features, Indices, Layout, Row, Table
 from agogic.basis.key_chord_note import STATES, shipped_parameters
 from agogic.basis.notes import HORIZON, ONSET, PITCH, chord_is_seen
 from agogic.system.compiled import inlined, kernel
@@ -57,7 +57,7 @@ def _pitch_classes(notes: Table, bounds: Indices, chord: int) -> int:
 
 
 @inlined
-def _hear(state: Table, gap_s: float, heard: State, theta: State, upsilon: Table) -> float:
+def _hear(state: Table, gap_s: float, heard: Row, theta: Row, upsilon: Table) -> float:
     """One step of the filter, given p(notes | chord). Returns the chance that the chord was kept."""
     kept, key_kept = exp(-gap_s / CHORD_LIFE_S), exp(-gap_s / KEY_LIFE_S)
     rescaled = kept / state[_ROW.scalars, _SCALAR.total]
@@ -108,7 +108,7 @@ def _look_ahead(notes: Table, bounds: Indices, chord: int, state: Table, evidenc
 
 
 @inlined
-def _describe_chord(state: Table, gap_s: float, kept: float, heard: State, out: Features, row: int) -> None:
+def _describe_chord(state: Table, gap_s: float, kept: float, heard: Row, out: Features, row: int) -> None:
     """Joins past and future into the reported beliefs, and fills the chord's columns of one row."""
     total = same_as_before = same_ahead = 0.0
     for y in range(STATES):
@@ -179,7 +179,7 @@ def _describe_note(
 @kernel
 def _describe(
     notes: Table, bounds: Indices, first: int, last: int, state: Table, out: Features,
-    theta: State, upsilon: Table, evidence: Table, outside: Table,
+    theta: Row, upsilon: Table, evidence: Table, outside: Table,
 ) -> None:  # fmt: skip
     for chord in range(first, last):
         start, stop = bounds[chord] - bounds[first], bounds[chord + 1] - bounds[first]
@@ -203,7 +203,7 @@ def _describe(
 
 
 @cache
-def _tables() -> tuple[State, Table, Table, Table]:
+def _tables() -> tuple[Row, Table, Table, Table]:
     """Theta, Upsilon, p(set of pitch classes | chord) over chance, and [pitch class, key] is foreign."""
     model = shipped_parameters().softened(CHANCE_SHARE)
     sets = (np.arange(1 << 12)[:, None] >> np.arange(12)) & 1
@@ -212,7 +212,7 @@ def _tables() -> tuple[State, Table, Table, Table]:
     return model.key_prior, np.ascontiguousarray(model.chord_given_key), evidence, np.array(outside, float)
 
 
-def _kernel(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
+def _kernel(notes: Table, bounds: Indices, first: int, last: int, state: Row, out: Features) -> None:
     # The tables are arguments because numba would freeze globals into its cache.
     _describe(notes, bounds, first, last, state.reshape(_ROW.width, STATES), out, *_tables())
 

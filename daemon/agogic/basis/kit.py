@@ -10,7 +10,7 @@ from agogic.basis.family import (
     Features,
     Indices,
     Layout,
-    State,
+    Row,
     Table,
     each,
     neighbours,
@@ -83,7 +83,7 @@ _MOST_OWN_RATE, _MOST_RATE = 20.0, 40.0  # strokes a second: a roll on one drum,
 
 
 @occasional_kernel
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Row, out: Features) -> None:
     for chord in range(first, last):
         start, stop = bounds[chord], bounds[chord + 1]
         now, horizon = notes[start, ONSET], notes[start, HORIZON]
@@ -164,7 +164,7 @@ def _describe_neighbours(notes: Table, bounds: Indices, chord: int, piece: int, 
 
 
 @inlined
-def _describe_habits(state: State, piece: int, step: int, own: FeatureRow) -> None:
+def _describe_habits(state: Row, piece: int, step: int, own: FeatureRow) -> None:
     """How this drum's recent strokes, and the kit's, spread over the bar and over the beat."""
     own_total, kit_total, most = 1.0, 1.0, 1.0
     for index in range(_BAR_STEPS * _COUNT):

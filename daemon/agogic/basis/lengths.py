@@ -2,7 +2,7 @@
 
 import math
 
-from agogic.basis.family import Family, Features, Indices, Layout, State, Table, each
+from agogic.basis.family import Family, Features, Indices, Layout, Row, Table, each
 from agogic.basis.notes import AHEAD_CHORDS, END, HORIZON, ONSET, chord_is_seen
 from agogic.system.compiled import inlined, kernel
 
@@ -27,7 +27,7 @@ def _release(notes: Table, row: int, next_s: float) -> tuple[float, float]:
 
 
 @kernel
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Row, out: Features) -> None:
     for chord in range(first, last):
         start, stop = bounds[chord], bounds[chord + 1]
         now, horizon = notes[start, ONSET], notes[start, HORIZON]

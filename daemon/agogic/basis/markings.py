@@ -5,7 +5,7 @@ Each kind has a function that says whether it is known, which tells an unmarked 
 
 import math
 
-from agogic.basis.family import Family, FeatureRow, Features, Indices, Layout, State, Table
+from agogic.basis.family import Family, FeatureRow, Features, Indices, Layout, Row, Table
 from agogic.basis.notes import AHEAD_CHORDS, HORIZON, MARKS, ONSET, PITCH, chord_is_seen
 from agogic.midi.marks import Marks
 from agogic.system.compiled import inlined, occasional_kernel
@@ -62,7 +62,7 @@ def _ends_slur(notes: Table, bounds: Indices, chord: int) -> bool:
 
 
 @occasional_kernel
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Row, out: Features) -> None:
     for chord in range(first, last):
         start, stop = bounds[chord], bounds[chord + 1]
         kept = math.exp((notes[start - 1, ONSET] - notes[start, ONSET]) / _USUAL_S) if chord else 0.0

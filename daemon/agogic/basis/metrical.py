@@ -2,7 +2,7 @@
 
 import math
 
-from agogic.basis.family import Family, Features, Indices, Layout, State, Table
+from agogic.basis.family import Family, Features, Indices, Layout, Row, Table
 from agogic.basis.notes import BAR, BAR_PHASE, BAR_QUARTERS, BEAT_QUARTERS, HORIZON, ONSET, QUARTERS, seen_end
 from agogic.system.compiled import inlined, kernel
 
@@ -36,7 +36,7 @@ def _log_beats(beats: float) -> float:
 
 
 @kernel
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Row, out: Features) -> None:
     for chord in range(first, last):
         start = bounds[chord]
         if not notes[start, BAR_QUARTERS]:

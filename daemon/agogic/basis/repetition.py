@@ -5,7 +5,7 @@ What followed a passage last time is the only view of the future that outreaches
 
 import math
 
-from agogic.basis.family import Family, Features, Indices, Layout, State, Table, each
+from agogic.basis.family import Family, Features, Indices, Layout, Row, Table, each
 from agogic.basis.notes import BOTTOM, ONSET, PITCH, TOP
 from agogic.basis.scaling import interval, log_time
 from agogic.system.compiled import kernel
@@ -30,7 +30,7 @@ _JUST_NOW_S, _LONG_AGO_S, _RECENCY_OCTAVES = 0.1, 600.0, 3  # these keep recency
 
 
 @kernel
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Row, out: Features) -> None:
     for chord in range(first, last):
         start, stop = bounds[chord], bounds[chord + 1]
         now, top = notes[start, ONSET] + _EPOCH_S, notes[start, TOP]

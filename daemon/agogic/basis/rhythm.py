@@ -7,7 +7,7 @@ from agogic.basis.family import (
     Features,
     Indices,
     Layout,
-    State,
+    Row,
     Table,
     neighbours,
 )
@@ -29,7 +29,7 @@ _LEAST_SIGHT_S = 0.1  # a shorter look-ahead says nothing of the next gap
 
 
 @kernel
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Row, out: Features) -> None:
     for chord in range(first, last):
         start, stop = bounds[chord], bounds[chord + 1]
         now, horizon = notes[start, ONSET], notes[start, HORIZON]

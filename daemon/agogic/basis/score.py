@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from agogic.basis.family import Features, Indices, State, Table
+from agogic.basis.family import Features, Indices, Row, Table
 from agogic.basis.notes import (
     BOTTOM,
     COLUMNS,
@@ -45,7 +45,7 @@ class Score:
         self._incoming: list[float] = []  # those columns of each note not yet in the table
         self._incoming_marks: dict[int, Marks] = {}
         self._has_marks = False
-        self._states: dict[str, State] = {}
+        self._states: dict[str, Row] = {}
 
     def add(
         self, onset_s: float, pitch: int, velocity: int = FLAT_VELOCITY, marks: Marks | None = None

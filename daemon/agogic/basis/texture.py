@@ -2,7 +2,7 @@
 
 import math
 
-from agogic.basis.family import Family, Features, Indices, Layout, State, Table, each
+from agogic.basis.family import Family, Features, Indices, Layout, Row, Table, each
 from agogic.basis.notes import BOTTOM, END, HISTORY_CHORDS, HORIZON, ONSET, PITCH, TOP, seen_end
 from agogic.basis.scaling import LONGEST_S, interval, log_time
 from agogic.system.compiled import inlined, kernel
@@ -35,7 +35,7 @@ _COUNTS = (
 
 
 @kernel
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Row, out: Features) -> None:
     for chord in range(first, last):
         start, stop = bounds[chord], bounds[chord + 1]
         now, horizon = notes[start, ONSET], notes[start, HORIZON]

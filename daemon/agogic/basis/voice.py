@@ -7,7 +7,7 @@ from agogic.basis.family import (
     Features,
     Indices,
     Layout,
-    State,
+    Row,
     Table,
     neighbours,
 )
@@ -58,7 +58,7 @@ def _neighbour(
 
 
 @kernel
-def _describe(notes: Table, bounds: Indices, first: int, last: int, state: State, out: Features) -> None:
+def _describe(notes: Table, bounds: Indices, first: int, last: int, state: Row, out: Features) -> None:
     for chord in range(first, last):
         for row in range(bounds[chord], bounds[chord + 1]):
             own, now, horizon = out[row - bounds[first]], notes[row, ONSET], notes[row, HORIZON]

@@ -8,7 +8,7 @@ import math
 from collections.abc import Mapping
 from weakref import WeakSet
 
-from agogic.basis.family import Table
+from agogic.basis.family import Series
 from agogic.engine.budget import OFFLINE_BUDGET, Budget
 from agogic.engine.cast import Player, players_of
 from agogic.engine.foresight import Foresight
@@ -35,6 +35,7 @@ from agogic.midi.transport import HALTS, ClockFollower, is_transport
 from agogic.predictive.model import Model
 from agogic.settings.controllers import apply_controller
 from agogic.settings.declarations import Settings
+from agogic.system.compiled import load_kernels
 
 # A DAW's clock port sends Stop at every wrap of a loop, and may be out of step with the notes.
 _CLOCK_STOP_GRACE_S = 1.0
@@ -177,7 +178,7 @@ class Performer:
         known, self._announced = players_of(routes[: self._announced]), len(routes)
         return [player for player in players_of(routes) if player not in known]
 
-    def free_time(self, times_s: Table) -> Table:
+    def free_time(self, times_s: Series) -> Series:
         """Where free rubato takes each time of the input's line. Call it after `finish`."""
         warp = self._placer.ensemble.warp
         return warp.drift(times_s) if isinstance(warp, FreeWarp) else times_s
@@ -260,6 +261,7 @@ _warmed: WeakSet[Model] = WeakSet()
 
 def warm_up(models: Mapping[str, Model]) -> None:
     """Compiles, or loads from the cache, every loop that these models need. Safe in any thread."""
+    load_kernels()
     for model in models.values():
         if model not in _warmed:
             performer = Performer(Settings(model="warming", temperature=1.0), {"warming": model})

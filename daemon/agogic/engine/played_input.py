@@ -1,6 +1,6 @@
 """Tells how far the input has been played already, so that its expression is not added a second time."""
 
-from agogic.basis.family import Indices, Series, State, Table
+from agogic.basis.family import Indices, Row, Series, Table
 from agogic.engine.columns import GAP, WRITTEN
 from agogic.predictive.targets import ARTICULATION, TEMPO, TIMING, VELOCITY
 from agogic.system.compiled import inlined, kernel
@@ -18,9 +18,7 @@ STATE_SIZE = _RECENT_AT + _RECENT
 
 
 @kernel
-def amounts_left(
-    amounts: State, bounds: Indices, notes: Table, chords: Table, state: State, left: Table
-) -> None:
+def amounts_left(amounts: Row, bounds: Indices, notes: Table, chords: Table, state: Row, left: Table) -> None:
     """For each chord, as much of each target's amount as the input leaves room for."""
     for chord in range(len(chords)):
         in_time = _room_for_timing(chords[chord, GAP], state)
@@ -32,7 +30,7 @@ def amounts_left(
 
 
 @inlined
-def _room_for_velocity(written: Series, state: State) -> float:
+def _room_for_velocity(written: Series, state: Row) -> float:
     """Takes a chord. A player's velocities jump to ever new values; written ones repeat, or move in ramps."""
     for velocity in written:
         seen = int(state[_SEEN])
@@ -45,7 +43,7 @@ def _room_for_velocity(written: Series, state: State) -> float:
 
 
 @inlined
-def _room_for_timing(gap_s: float, state: State) -> float:
+def _room_for_timing(gap_s: float, state: Row) -> float:
     state[_SPREADS] += ((_SPREAD_FROM_S < gap_s < _SPREAD_TO_S) - state[_SPREADS]) / _MEMORY
     return _room((state[_SPREADS] - _WRITTEN_SPREADS) / _PLAYED_SPREADS)
 

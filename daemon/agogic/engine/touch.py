@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from agogic.basis.family import Indices, Layout, State, Table
+from agogic.basis.family import Indices, Layout, Row, Table
 from agogic.engine import columns as column
 from agogic.engine.dynamics import VOICE_REACH
 from agogic.engine.written_pedal import DOWN, FREE, RAISED
@@ -41,7 +41,7 @@ MANNER = Layout("ending chord_spread_s room_to_lead from_grid kit")
 @kernel
 def play(
     values: Table, bounds: Indices, notes: Table, chords: Table, amounts: Table, directions: Table,
-    manner: State, state: State, by_note: Table, by_chord: Table,
+    manner: Row, state: Row, by_note: Table, by_chord: Table,
 ) -> None:  # fmt: skip
     """Fills all the columns of `by_note` and `by_chord` but the velocity. `manner` is as in `MANNER`."""
     _rubato(values, bounds, chords, amounts, manner[MANNER.ending], by_chord)
@@ -81,7 +81,7 @@ def _offsets(
     bounds: Indices,
     notes: Table,
     amounts: Table,
-    manner: State,
+    manner: Row,
     by_note: Table,
     by_chord: Table,
 ) -> None:
@@ -101,7 +101,7 @@ def _offsets(
 @inlined
 def _pedal_and_lengths(
     values: Table, bounds: Indices, notes: Table, chords: Table, amounts: Table, directions: Table,
-    state: State, by_note: Table, by_chord: Table,
+    state: Row, by_note: Table, by_chord: Table,
 ) -> None:  # fmt: skip
     for chord in range(len(chords)):
         own, foot = values[bounds[chord] : bounds[chord + 1]], chords[chord, column.FOOT]
@@ -130,7 +130,7 @@ def _pedal_and_lengths(
 
 
 @inlined
-def _top_voice_is_detached(top: State, chord: State, state: State) -> bool:
+def _top_voice_is_detached(top: Row, chord: Row, state: Row) -> bool:
     """Over other voices, one short note only ends a phrase. A run of them is staccato."""
     is_staccato = _is_staccato(top, chord, column.TOP_NEXT)
     if chord[column.ONSET] - state[_TOP_S] > _RUN_BREAKS_S:
@@ -142,7 +142,7 @@ def _top_voice_is_detached(top: State, chord: State, state: State) -> bool:
 
 
 @inlined
-def _is_staccato(note: State, chord: State, next_column: int) -> bool:
+def _is_staccato(note: Row, chord: Row, next_column: int) -> bool:
     limit_s: float = min(chord[column.ONSET] + _STACCATO_S, chord[next_column] - _REST_S)
     return bool(note[column.END] < limit_s)
 

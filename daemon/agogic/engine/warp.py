@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from agogic.basis.family import Table
+from agogic.basis.family import Series
 from agogic.engine.budget import Budget
 
 _GRID_DEPTH = 0.3  # the share of a player's rubato that fits between the bounds
@@ -79,7 +79,7 @@ class FreeWarp(Warp):
         self._times_s: list[float] = []
         self._drifts_s: list[float] = []
 
-    def drift(self, times_s: Table) -> Table:
+    def drift(self, times_s: Series) -> Series:
         return times_s + np.interp(times_s, self._times_s, self._drifts_s) if self._times_s else times_s
 
     def _move(self, time_s: float, added_s: float) -> None:

@@ -2,7 +2,7 @@
 
 import math
 
-from agogic.basis.family import Indices, Series, State, Table
+from agogic.basis.family import Indices, Row, Series, Table
 from agogic.predictive.model import CENTRE, GAIN
 from agogic.predictive.targets import ARTICULATION, PEDAL, TARGETS, VELOCITY
 from agogic.system.compiled import inlined, kernel
@@ -52,7 +52,7 @@ def _opening(total: float, count: int, gap_s: float, state: Table) -> float:
 
 
 @inlined
-def _running_mean(sums: State, kept: float, total: float, count: int, prior_count: float) -> float:
+def _running_mean(sums: Row, kept: float, total: float, count: int, prior_count: float) -> float:
     sums[0], sums[1] = kept * sums[0] + total, kept * sums[1] + count
     running: float = sums[0] / (sums[1] + prior_count)
     return running

@@ -33,6 +33,7 @@ _KERNEL_OPTIONS = _OPTIONS | {"nopython": True, "_nrt": False}
 _NUMBERS = {bool: numba.boolean, int: numba.int64, float: numba.float64}
 
 _usual: list["_Kernel"] = []
+_occasional: list["_Kernel"] = []
 _loading = Lock()
 
 
@@ -40,7 +41,7 @@ def kernel(function: Function) -> Function:
     """A loop of the engine. It allocates nothing, and takes only the types that it is annotated with.
 
     An array's type is `Annotated` with numba's spelling of it. The first kernel that is found missing
-    from the cache has all the missing ones compiled at once.
+    from the cache has all the missing ones compiled at once, but for the occasional ones.
     """
     _usual.append(made := _Kernel(function))
     return cast(Function, made)
@@ -48,7 +49,14 @@ def kernel(function: Function) -> Function:
 
 def occasional_kernel(function: Function) -> Function:
     """A kernel that a piano's MIDI file does not need, and so is not kept waiting for."""
-    return cast(Function, _Kernel(function))
+    _occasional.append(made := _Kernel(function))
+    return cast(Function, made)
+
+
+def load_kernels() -> None:
+    """Readies every kernel that has been imported, so that no later call has to wait. Safe in any thread."""
+    for each in (kernels := _usual + _occasional):
+        each.ready(kernels)
 
 
 def inlined(function: Function) -> Function:
@@ -95,6 +103,7 @@ class _Kernel(CPUDispatcher):
         )
         with suppress(RuntimeError):  # no folder can be written to
             self._cache: Any = CodeCache(function, _KERNEL_OPTIONS)
+        self._may_be_sent = bool(self._cache.cache_path)  # to another process, whose code comes by the cache
 
     def build(self) -> None:
         """Loads it from the cache, or else compiles it in this process."""
@@ -102,12 +111,19 @@ class _Kernel(CPUDispatcher):
             self.compile(self._declared)
             self.disable_compile()
 
+    def ready(self, peers: list["_Kernel"]) -> None:
+        """If it has to be compiled, so are its missing peers, at the same time."""
+        with _loading:
+            if self._may_be_sent and not self._load():
+                missing = [each for each in peers if each._may_be_sent and not each._load()]
+                for each in missing:
+                    each._may_be_sent = False  # if the disk is full, another round would be in vain too
+                _compile_together(missing)
+            self.build()
+
     def _compile_for_args(self, *args: Any, **keywords: Any) -> Any:
         """numba calls this while it has no code for the arguments, and then calls the result with them."""
-        with _loading:
-            if self._cache.cache_path and not self._load():
-                _compile_together([each for each in {self, *_usual} if not each._load()])
-            self.build()
+        self.ready(_usual if self in _usual else _usual + _occasional)
         return self
 
     def _load(self) -> bool:

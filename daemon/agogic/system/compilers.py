@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from importlib import import_module
+from typing import BinaryIO
 
 from agogic.system.processes import usable_cores
 
@@ -19,22 +20,30 @@ _NAME_BYTES = 96  # they all read one pipe, so each name is padded to be taken b
 
 def compile_kernels(names: Sequence[str]) -> None:
     """Takes them as `module:name`, in the order to begin them. Any that fails is left to its caller."""
-    # A stream's other threads would not survive a fork, and a spawned worker would run the user's script.
-    command = [sys.executable, "-P", "-m", __name__]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    if not os.path.basename(sys.executable or "").lower().startswith("python"):
+        return  # it is a program with Python inside, such as a DAW, and must not be started again
     reading, writing = os.pipe()
     with ExitStack() as stack, suppress(OSError):
         with open(writing, "wb") as queue, open(reading, "rb") as shared:
             compilers = []
             for _ in range(min(usable_cores(), len(names), _MOST_COMPILERS)):
-                compiler = subprocess.Popen(
-                    command, stdin=shared, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment
-                )
-                compilers.append(stack.enter_context(compiler))
+                compilers.append(compiler := stack.enter_context(_start_compiler(shared)))
                 stack.callback(compiler.kill)
             queue.write(b"".join(name.encode().ljust(_NAME_BYTES) for name in names))
         for compiler in compilers:
             compiler.wait()
+
+
+def _start_compiler(queue: BinaryIO) -> subprocess.Popen[bytes]:
+    # The daemon's threads would not survive a fork, and multiprocessing would run the user's script again.
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=queue,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # on Windows, the plug-in's daemon has none
+    )
 
 
 def _compile_from_queue() -> None:
