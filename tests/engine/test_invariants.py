@@ -174,6 +174,11 @@ def same(ours, theirs):
     )
 
 
+def same_however_often_advanced(script, beginning, latency_ms):
+    takes = (perform(script, beginning, latency_ms, eager=eager) for eager in (True, False))
+    same(*(sorted(take.heard, key=lambda each: (each.source, each.data[:2], each.serial)) for take in takes))
+
+
 @seeded
 @given(scripts(), beginnings)
 def test_any_stream_plays_whole_in_order_and_drains_by_itself(latency_ms, script, beginning):
@@ -192,13 +197,20 @@ def test_finishing_releases_whatever_the_input_left_down(latency_ms, script, beg
 @seeded
 @given(scripts(), beginnings)
 def test_the_result_does_not_depend_on_how_often_it_is_advanced(latency_ms, script, beginning):
-    often, once = (perform(script, beginning, latency_ms, eager=eager) for eager in (True, False))
-    same(
-        *(
-            sorted(take.heard, key=lambda each: (each.source, each.data[:2], each.serial))
-            for take in (often, once)
-        )
-    )
+    same_however_often_advanced(script, beginning, latency_ms)
+
+
+LOST_OFF = [(0.959, on(60)), (2.271, on(60)), (2.972, off(60)), (12.527, on(60)), (12.823, off(60))]
+RARE = {
+    "Stop ends a note and a pedal": [(1.047, control(66, 127, 9)), (6.708, on(60, 64, 9)), (8.341, STOP)],
+    "a note is given up before the next": [*LOST_OFF, (13.262, on(36)), (113.486, off(67))],
+}
+
+
+@pytest.mark.parametrize("case", RARE)
+@pytest.mark.parametrize("seed", range(3))
+def test_nor_does_that_of_a_note_with_no_note_off(latency_ms, case, seed):
+    same_however_often_advanced(RARE[case], Settings(seed=seed, temperature=2, melody=1), latency_ms)
 
 
 @seeded

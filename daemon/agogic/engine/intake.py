@@ -126,8 +126,8 @@ class Intake:
 
     def _strike(self, place_s: float, note: InputNote) -> None:
         self._placer.strike(place_s, note)
-        if not note.decided:
-            note.decided = True
+        if note.awaits_strike:
+            note.awaits_strike = False
             if note.off is not None:
                 self.releases.schedule(note)
 

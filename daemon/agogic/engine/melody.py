@@ -27,6 +27,6 @@ class Melody:
     def _leads(self, note: InputNote, onset_s: float, horizon_s: float) -> bool:
         if self._top is None:
             return True
-        below = self._top.on.data[1] - note.on.data[1]
-        is_held = self._top.end_s > min(onset_s + LEGATO_OVERLAP_S, horizon_s)
-        return below <= 0 or not (is_held or (below > VOICE_REACH and onset_s - self._top.end_s < _BREATH_S))
+        below, end_s = self._top.on.data[1] - note.on.data[1], self._top.held_until_s
+        is_held = end_s > min(onset_s + LEGATO_OVERLAP_S, horizon_s)
+        return below <= 0 or not (is_held or (below > VOICE_REACH and onset_s - end_s < _BREATH_S))

@@ -48,7 +48,7 @@ class InputNote:
     expires_s: float = math.inf  # when to stop waiting for a note-off
 
     # The model's decisions. `velocity` is one too.
-    decided: bool = True  # False until a note that a model plays has been struck
+    awaits_strike: bool = False  # its release cannot be placed until the model has decided its length
     offset_s: float = 0.0
     length_ratio: float = 1.0
     wanted_end_s: float = math.inf
@@ -59,3 +59,8 @@ class InputNote:
     release: Answer | None = None
     release_floor_s: float = -math.inf  # the release may be revised to here, and no earlier
     release_ceiling_s: float = math.inf  # and to here, and no later
+
+    @property
+    def held_until_s(self) -> float:
+        """Its end as the input shows it. `end_s` learns of an expiry only when the timeline gets there."""
+        return min(self.end_s, self.expires_s)

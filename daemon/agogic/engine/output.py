@@ -106,7 +106,8 @@ class Output:
         releasing = channel.releasing
         releasing.append(note)
         if len(releasing) > channel.releasing_limit:
-            releasing[:] = [each for each in releasing if each.release and each.release.time_s > self.floor_s]
+            floor_s = self.floor_s
+            releasing[:] = [each for each in releasing if each.release and each.release.time_s >= floor_s]
             channel.releasing_limit = 2 * len(releasing) + 16
 
     def barrier(self, channels: Collection[Channel], time_s: float, curve: bool = False) -> float:

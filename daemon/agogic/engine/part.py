@@ -79,7 +79,7 @@ class Part:
                 note.follows = first
         pitch = route.instrument.drum_map.get(on.data[1], on.data[1]) if route.drums else on.data[1]
         note.number = self.score.add(note.chord_s, pitch, note.velocity, on.marks)
-        note.chord, note.decided = chord, False
+        note.chord, note.awaits_strike = chord, True
         return opened
 
     def jump(self, time_s: float, seen_s: float) -> None:

@@ -18,13 +18,13 @@ class Phrases:
 
     def __init__(self) -> None:
         self._opened_s = -math.inf
-        self._previous_s = -math.inf
-        self._previous_notes: list[InputNote] = []
+        self._last_s = -math.inf
+        self._last_notes: list[InputNote] = []
         self._group = -1
 
     def opens(self, chord: Chord, place: Place, forced: bool) -> bool:
         onset_s = chord.onset_s
-        chord.gap_s = gap_s = onset_s - self._previous_s
+        chord.gap_s = gap_s = onset_s - self._last_s
         # Bar lines count by their place alone, so that the windows are the same wherever playback starts.
         group = int((place.quarters - place.bar_phase + BAR_LINE_SLACK) // _GROUP_QUARTERS)
         opens = (
@@ -32,11 +32,11 @@ class Phrases:
             or gap_s > _LONG_NOTE_S
             or group != self._group
             or onset_s - self._opened_s > _LONGEST_S
-            or (gap_s > _REST_S and all(note.end_s < onset_s - _REST_S for note in self._previous_notes))
+            or (gap_s > _REST_S and all(note.held_until_s < onset_s - _REST_S for note in self._last_notes))
         )
         if opens:
             self._opened_s = onset_s
-        self._previous_s, self._previous_notes, self._group = onset_s, chord.notes, group
+        self._last_s, self._last_notes, self._group = onset_s, chord.notes, group
         return opens
 
 

@@ -64,7 +64,7 @@ class Releases:
                 del held[pitch]
 
     def schedule(self, note: InputNote) -> None:
-        """Called once the note has been both decided and ended."""
+        """Called once the note has ended and, if a model plays it, been struck."""
         off, onset_s, end_s = note.off, note.on.time_s, note.end_s
         assert off is not None
         place_s = wanted_s = end_s
@@ -83,7 +83,8 @@ class Releases:
                 )
                 place_s = wanted_s = wanted_s if wanted_s < end_s else end_s
         note.wanted_end_s = wanted_s
-        rank = BEFORE_INPUT if note.forced and off is not note.on else INPUT
+        # The notes that one message ends go ahead of all else that it causes, the oldest first.
+        rank = BEFORE_INPUT - (off.id - note.on.id) if note.forced and off is not note.on else INPUT
         self._timeline.add(place_s, off.id, rank, self._placer.release, note)
 
     def _end(self, note: InputNote, cause: Event, time_s: float, forced: bool) -> None:
@@ -95,7 +96,7 @@ class Releases:
         note.off_floor_s = barrier_s if barrier_s > self._input.system_s else self._input.system_s
         if note.chord is not None:
             self._input.parts[route.player].score.end(note.number, time_s)
-        if note.decided:
+        if not note.awaits_strike:
             self.schedule(note)
 
     def _await_releases(self, voices: list[InputNote], ended: InputNote, off: Event) -> None:
