@@ -163,7 +163,16 @@ def test_free_rubato_leaves_the_grid_and_takes_the_lyrics_along(as_live):
     assert lyrics_s == pytest.approx(tune_s, abs=0.1)
 
 
-def test_a_longer_piece_leaves_no_more_for_the_collector_which_is_paused_meanwhile():
+def test_the_collector_is_paused_for_a_render_and_then_left_as_it_was():
+    file, settings, meanwhile = decode(PIECE), Settings(), []
+    render(file, settings, load_models(settings), progress=lambda _: meanwhile.append(gc.isenabled()))
+    assert (set(meanwhile), gc.isenabled()) == ({False}, True)
+    with collector_paused():
+        rendering(PIECE)
+        assert not gc.isenabled()
+
+
+def test_a_longer_piece_leaves_no_more_for_the_collector():
     def garbage(bars):
         data = two_hands(bars)
         gc.collect()

@@ -62,6 +62,26 @@ def test_all_kernels_can_be_readied_before_any_is_called(python):
     assert printed(python(code + COMPILED_HERE)) == ["1", "1", "1", "0"]
 
 
+def test_a_path_object_among_the_import_paths_does_not_stop_the_compilers(python):
+    code = f"import pathlib, sys; sys.path.append(pathlib.Path('more')); {CALL}{COMPILED_HERE}"
+    assert printed(python(code)) == ["8.0", "0"]
+
+
+def test_warming_up_leaves_no_kernel_of_any_model_to_hold_up_a_note():
+    code = """
+import gc, numba
+from agogic.engine.performer import warm_up
+from agogic.predictive.catalog import load_models
+from agogic.settings.declarations import Settings
+warm_up(load_models(Settings()))
+kernels = [each for each in gc.get_objects() if isinstance(each, numba.core.registry.CPUDispatcher)]
+print(len(kernels), *(each.__name__ for each in kernels if not each.signatures))
+"""
+    count, *waiting = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert int(count) > 20
+    assert waiting == []
+
+
 def test_it_compiles_by_itself_where_no_other_process_can_start(python):
     assert printed(python(f"import sys; sys.executable = 'python-absent'; {CALL}{COMPILED_HERE}")) == [
         "8.0",

@@ -1,6 +1,7 @@
 """What a family of basis functions is, and how it names its columns.
 
-A family's kernel is compiled, and called as `kernel(notes, bounds, first, last, state, out)`:
+A family's kernel is compiled, or hands tables of its own to one that is. It is called as
+`kernel(notes, bounds, first, last, state, out)`:
 
 notes   one row a note, in order of onset, with the columns of `notes.py`
 bounds  chord c is rows bounds[c] to bounds[c + 1] - 1, in no particular order of pitch
@@ -66,7 +67,8 @@ class Family:
     functions: tuple[str, ...]
     kernel: Callable[[Table, Indices, int, int, Row, Features], None]
     state_size: int = 0
-    reads_marks: bool = False  # and nothing else, so that it is all zero until a note has some
+    # It reads nothing else, so it is skipped until a note has marks. A part's notes all have them, or none.
+    reads_marks: bool = False
 
 
 def each(template: str, values: Iterable[object]) -> tuple[str, ...]:

@@ -14,9 +14,8 @@ _FEW_ROWS = 40
 _AT_ONCE = 8  # inputs: their values just fit in the processor's registers, beside the sums
 _CACHE_LINE_BYTES = 64
 
-_Positions: TypeAlias = Annotated[
-    NDArray[np.uint32], "uint32[::1]"
-]  # unsigned, so never counted from the end
+# Unsigned, so that no index is checked for counting from the end.
+_Positions: TypeAlias = Annotated[NDArray[np.uint32], "uint32[::1]"]
 
 # glibc hands freed memory back, to be faulted in again by the next batch, until it has seen a block freed
 # that is half as large as all of a batch's outputs. See M_MMAP_THRESHOLD in mallopt(3).

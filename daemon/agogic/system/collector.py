@@ -8,10 +8,11 @@ from contextlib import contextmanager
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """Else it walks through them again and again as they grow, which takes up to half of the time."""
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():  # whoever paused it may resume it meanwhile, on another thread
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()

@@ -20,7 +20,8 @@ _NAME_BYTES = 96  # they all read one pipe, so each name is padded to be taken b
 
 def compile_kernels(names: Sequence[str]) -> None:
     """Takes them as `module:name`, in the order to begin them. Any that fails is left to its caller."""
-    if not os.path.basename(sys.executable or "").lower().startswith("python"):
+    program = os.path.basename(sys.executable or "").lower()
+    if getattr(sys, "frozen", False) or not program.startswith("python"):
         return  # it is a program with Python inside, such as a DAW, and must not be started again
     reading, writing = os.pipe()
     with ExitStack() as stack, suppress(OSError):
