@@ -20,6 +20,7 @@ class ChannelInput:
     controlled_s: float = -math.inf  # the last controller's place in the timeline
     barrier_s: float = -math.inf  # that of the last one that a note-off may not pass
     pedalling: Part | None = None  # whose sustain pedal it holds down
+    pedal_master: Channel | None = None  # that of its MPE zone, or itself, when its sustain pedal went down
     prefix: Event | None = None  # a velocity prefix, if that was the last message
 
 

@@ -149,6 +149,8 @@ class Intake:
         self._placer.control(place_s, subject)
 
     def _place_control(self, event: Event, route: Route, rank: int) -> None:
+        if controller_of(event.data) in (SUSTAIN, RESET_CONTROLLERS):
+            self._leave_former_zone(event, route)
         is_curve = route.is_free_curve(event.data)
         for channel in route.governed:
             state = self.state.channels[channel]
@@ -156,6 +158,16 @@ class Intake:
             if not is_curve:
                 state.barrier_s = event.time_s
         self._timeline.add(event.time_s, event.id, rank, self._placer.control, (event, route, rank != INPUT))
+
+    def _leave_former_zone(self, event: Event, route: Route) -> None:
+        """If the MPE zones have changed under a held pedal, its former master would never see it lift."""
+        state = self.state.channels[route.channel]
+        former, state.pedal_master = state.pedal_master, route.master if SUSTAIN in state.pedals else None
+        if former is not None and former is not route.master:
+            self._hear_pedal(former, None, event.time_s)
+            self._timeline.add(
+                event.time_s, event.id, BEFORE_INPUT, self._placer.forget_pedal, (former, event)
+            )
 
     def _pedal_moves(self, event: Event, route: Route) -> Route:
         _, number, value = event.data

@@ -84,8 +84,12 @@ class Lanes:
             depth = event.data[2] if controller == SUSTAIN else 0
             if depth and route.model and not route.plain:
                 self._pedal(route, time_s, event.id)
-            if route.master in self._pedal_on:
-                self._pedal_on[route.master].follow_input(route.master, depth, time_s, event.id)
+            self.copy_pedal(route.master, depth, time_s, event.id)
+
+    def copy_pedal(self, master: Channel, depth: int, time_s: float, source: int) -> None:
+        """Gives the input's pedal on one channel to its player's others."""
+        if master in self._pedal_on:
+            self._pedal_on[master].follow_input(master, depth, time_s, source)
 
     def reset(self, channels: Iterable[Channel], time_s: float, source: int) -> None:
         """The instruments are about to forget their pedals and controllers."""

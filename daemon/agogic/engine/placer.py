@@ -5,6 +5,7 @@ from bisect import insort
 from collections import deque
 
 from agogic.engine.budget import LATEST_S, Budget
+from agogic.engine.channel import Channel
 from agogic.engine.ensemble import Ensemble
 from agogic.engine.lanes import Lanes
 from agogic.engine.note import InputNote
@@ -128,6 +129,10 @@ class Placer:
         time_s = self._output.barrier(route.governed, time_s, route.is_free_curve(event.data))
         self._output.answer(time_s, event.data, event.id, generated)
         self._lanes.follow(event, route, time_s)
+
+    def forget_pedal(self, place_s: float, subject: tuple[Channel, Event]) -> None:
+        master, cause = subject
+        self._lanes.copy_pedal(master, 0, place_s, cause.id)
 
     def system(self, place_s: float, event: Event) -> None:
         self.system_messages_s.popleft()
