@@ -265,6 +265,15 @@ def test_a_killed_daemon_is_replaced_and_the_last_instance_takes_that_with_it(bu
     wait_until(lambda: all(map(has_ended, [second, *family])), "the daemon to end")
 
 
+def test_while_the_engine_compiles_notes_pass_on_time_and_an_export_waits(bundles, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    with private_rendezvous(), ClapPlugin(bundles / "agogic.clap") as plugin:
+        assert play(plugin, line([60, 64, 67]), 2048, real_time=True) == in_samples(line([60, 64, 67]))
+        plugin.set_offline(True)
+        assert is_performed(play(plugin, waltz(2)))
+        assert list(tmp_path.rglob("*.nbc"))
+
+
 def test_a_daemon_opens_no_broker_unless_asked_and_takes_the_users_profile(bundles, data_folder, monkeypatch):
     monkeypatch.delenv("AGOGIC_MQTT")
     (data_folder / "profiles/plugin.toml").write_text("[channels.1]\nvelocity_ceiling = 40\n")
