@@ -73,7 +73,6 @@ def _figure(feature: Feature, folder: Path) -> Figure:
     sizes = feature.notes, _TIMES_LARGER * feature.notes
     usual, large = (feature.prepare(folder / str(count), count) for count in sizes)
     usual[0]()  # imports and compiles
-    gc.freeze()  # or the baselines' collector would walk through torch, numba and matplotlib
     usual_s, usual_baseline_s = alternate(*usual, _cpu_time, _ROUNDS)
     large_s, large_baseline_s = alternate(*large, _cpu_time, feature.large_rounds)
     return Figure(

@@ -168,6 +168,7 @@ def alternate(
 
     def timed(work: Callable[[], object]) -> float:
         gc.collect()
+        gc.freeze()  # or the baseline's collector would walk through numba, and flatter us by a twelfth
         start_s = clock()
         work()
         return clock() - start_s
