@@ -22,7 +22,8 @@ _STACCATO_S, _STACCATO_OCTAVES = (
 _DAMPED_DEPTH = 0.4  # under a staccato the pedal goes no deeper, so the dampers still touch
 _STACCATO_RUN, _RUN_BREAKS_S = 3, 1.21
 _FINGERS_HOLD = 0.75  # where the writer leaves the pedal up, the fingers undo this much of the shortening
-_DETACHED_OCTAVES, _JOINED_OCTAVES = -1.0, 0.25  # what `legato` reaches at either end
+# What `legato` reaches at either end. Exactly half a note would end on the grid, on either side of a chord.
+_DETACHED_OCTAVES, _JOINED_OCTAVES = -1.003, 0.25
 _MOST_HURRY, _MOST_DELAY = 0.4, 1.5  # shares of a gap: beyond them the rhythm is another one
 _LONGEST_STRETCHED_S, _BREAK_S = 3.0, 10.0  # a longer gap is a rest, and then a break in the music
 _PEDAL_SLOPE, _PEDAL_REACH = 2.4, 0.53  # a foot eases into its ends, and does reach them
