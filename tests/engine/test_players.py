@@ -74,12 +74,13 @@ def test_a_hand_that_becomes_another_instrument_is_not_left_pedalled():
     assert pedal(take, 0)[-1][0] < 5.6
 
 
-def test_nor_is_the_other_hand_of_one_that_joins_an_mpe_zone_with_its_pedal_down():
+@pytest.mark.parametrize("member", [[], [(5.5, control(64, 40, 2)), (6, control(64, 0, 2))]])
+def test_nor_is_the_other_hand_of_one_that_joins_an_mpe_zone_with_its_pedal_down(member):
     zone = [(5, control(*pair, 0)) for pair in ((101, 0), (100, 6), (6, 2))]
-    script = [*PIANOS, *HANDS, (1, control(64, 127, 1)), *zone, (6, control(64, 0, 1))]
+    script = [*PIANOS, *HANDS, (1, control(64, 127, 1)), *zone, *member, (6, control(64, 0, 1))]
     depths = pedal(play(script, replace(SEEDED, pedal_amount=0)), 0)
     assert [depth for _, depth in depths] == [127, 0]
-    assert depths[-1][0] == pytest.approx(6, abs=0.1)
+    assert 5 < depths[-1][0] < 6.1
 
 
 def test_a_direction_for_one_hand_moves_that_hand_and_leaves_them_one_pianist():

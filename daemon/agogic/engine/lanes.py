@@ -84,12 +84,13 @@ class Lanes:
             depth = event.data[2] if controller == SUSTAIN else 0
             if depth and route.model and not route.plain:
                 self._pedal(route, time_s, event.id)
-            self.copy_pedal(route.master, depth, time_s, event.id)
+            if pedal := self._pedal_on.get(route.master):
+                pedal.follow_input(route.master, depth, time_s, event.id, route.channel is route.master)
 
-    def copy_pedal(self, master: Channel, depth: int, time_s: float, source: int) -> None:
-        """Gives the input's pedal on one channel to its player's others."""
-        if master in self._pedal_on:
-            self._pedal_on[master].follow_input(master, depth, time_s, source)
+    def forget_pedal(self, master: Channel, time_s: float, source: int) -> None:
+        """The input's pedal, which went down under this master, has moved under another."""
+        if pedal := self._pedal_on.get(master):
+            pedal.follow_input(master, 0, time_s, source, sent_there=False)
 
     def reset(self, channels: Iterable[Channel], time_s: float, source: int) -> None:
         """The instruments are about to forget their pedals and controllers."""

@@ -48,10 +48,17 @@ class Pedal:
         self._written.pop(channel, None)
         self._spread(time_s, source)
 
-    def follow_input(self, channel: Channel, depth: int, time_s: float, source: int) -> None:
-        """The input's pedal on one channel is the pedal of them all. Ours has been lifted."""
+    def follow_input(
+        self, channel: Channel, depth: int, time_s: float, source: int, sent_there: bool
+    ) -> None:
+        """The input's pedal on one channel is the pedal of them all. Ours has been lifted.
+
+        sent_there: else it came on a member of that channel's MPE zone, and replaced nothing of ours.
+        """
         if depth or channel in self._written:
-            self._written[channel], self._depths[channel] = depth, 0
+            self._written[channel] = depth
+            if sent_there:
+                self._depths[channel] = 0
         self._spread(time_s, source)
 
     def key_down(self) -> None:

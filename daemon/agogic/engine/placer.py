@@ -132,7 +132,7 @@ class Placer:
 
     def forget_pedal(self, place_s: float, subject: tuple[Channel, Event]) -> None:
         master, cause = subject
-        self._lanes.copy_pedal(master, 0, place_s, cause.id)
+        self._lanes.forget_pedal(master, place_s, cause.id)
 
     def system(self, place_s: float, event: Event) -> None:
         self.system_messages_s.popleft()
