@@ -204,6 +204,10 @@ LOST_OFF = [(0.959, on(60)), (2.271, on(60)), (2.972, off(60)), (12.527, on(60))
 RARE = {
     "Stop ends a note and a pedal": [(1.047, control(66, 127, 9)), (6.708, on(60, 64, 9)), (8.341, STOP)],
     "a note is given up before the next": [*LOST_OFF, (13.262, on(36)), (113.486, off(67))],
+    "a note is given up behind bypassed ones": [
+        *((0, b"\xfe"), (0, {"bypass": True}), (1.011, on(60)), (2.015, on(60))),
+        *((2.1, b"\xfe"), (2.1, {"bypass": False}), (2.151, on(60)), (2.161, off(60)), (98.658, off(60))),
+    ],
 }
 
 

@@ -37,8 +37,8 @@ class Releases:
         state, pitch, time_s = self._input.channels[channel], event.data[1], event.time_s
         held, state.prefix = state.held, None
         voices = held.get(pitch)
-        while voices and voices[0].expires_s < time_s:
-            del voices[0]
+        if voices and (len(voices) > 1 or voices[0].expires_s < time_s):
+            voices[:] = [note for note in voices if note.expires_s >= time_s]
         if not voices:
             held.pop(pitch, None)
             return False
