@@ -135,5 +135,5 @@ class Stream:
 
 def _message(data: bytes, time_s: float) -> mido.Message:
     message = (_decoded(data) if len(data) <= _LONGEST_KEPT else mido.Message.from_bytes(data)).copy()
-    message.time = time_s
+    vars(message)["time"] = time_s  # mido's check that it is a number would take longer than the copy
     return message
