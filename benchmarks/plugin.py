@@ -1,9 +1,10 @@
-"""What the plug-in costs: sixteen instances playing in real time, and the speed of an export.
+"""The plug-in: the cost of sixteen instances in real time, its timing error, and the speed of an export.
 
 python benchmarks/plugin.py [FOLDER OF BUILT PLUG-INS]
 """
 
 import ctypes
+import math
 import os
 import random
 import subprocess
@@ -19,18 +20,21 @@ import psutil
 from agogic.mqtt.remote import PORT_VARIABLE
 from agogic.ports.plugin.build import ShimBuild, Toolchain
 from agogic.ports.plugin.census import take_census
+from agogic.system.folders import user_folder
 from figures import Figure, print_figures
+from timing import delays_s, marked_music, p99, running
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.broker import Observer, listens
 from support.clap_host import ClapPlugin
 from support.music import later, line, turca
-from support.plugin import blocks, daemon, note_ons, play, private_rendezvous, steady
+from support.plugin import blocks, daemon, in_samples, note_ons, play, private_rendezvous, steady
 from support.waiting import wait_until
 
 INSTANCES = 16
 NOTES_A_SECOND = 20
 PLAY_S = 30
+TURCA_S = 9  # the length of each repeat
 RATE, BLOCK = 48_000, 256
 
 
@@ -139,18 +143,48 @@ def band(clap: Path, steered: bool) -> list[Figure]:
     ]
 
 
-def export(clap: Path) -> Figure:
+def timing(clap: Path) -> Figure:
+    """As on JACK: the error of a channel that is only delayed, while a model performs another."""
+    (profiles := user_folder("profile")).mkdir(parents=True, exist_ok=True)
+    with (profile := profiles / "plugin.toml").open("x") as file:
+        file.write('[channels.2]\nrole = "fixed"\n')
+    music = marked_music()
     with private_rendezvous(), ClapPlugin(clap, RATE) as plugin:
         plugin.set_offline(True)
-        play(plugin, line([60]))
-        started_s = time.perf_counter()
-        play(plugin, turca(20), 1024)
-        speed = 20 * 9 / (time.perf_counter() - started_s)
-    return Figure("A plug-in's offline export", f"{speed:.0f} times real time", "", "", None)
+        play(plugin, line([60]), BLOCK)
+        plugin.set_offline(False)
+        with running("-c", "while True: pass"):
+            heard = play(plugin, music, BLOCK, real_time=True)
+        (instance,) = take_census().instances
+    profile.unlink()
+    delays = delays_s(in_samples(music, RATE), heard)
+    frames, lost = p99(delays, 0), delays.count(math.inf)
+    return Figure(
+        "Timing error in the plug-in, p99, a core kept busy",
+        f"{frames} frames; {lost} of {len(delays)} lost; {instance.plain_notes} notes plain",
+        "",
+        "0 frames",
+        frames == lost == 0,
+    )
+
+
+def export(clap: Path) -> Figure:
+    def speed(minutes: int) -> float:
+        music = turca(round(60 * minutes / TURCA_S))
+        with private_rendezvous(), ClapPlugin(clap, RATE) as plugin:
+            plugin.set_offline(True)
+            play(plugin, line([60]))
+            started_s = time.perf_counter()
+            play(plugin, music, 1024)
+            return 60 * minutes / (time.perf_counter() - started_s)
+
+    speeds = f"{speed(3):.0f} and {speed(30):.0f} times real time"
+    return Figure("A plug-in's offline export: 3 and 30 minutes", speeds, "", "none", None)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
+        os.environ["XDG_DATA_HOME"] = folder  # so that the user's own profile is neither read nor replaced
         # As `plugin install` does, so that the daemon does not have to compile the engine.
         subprocess.run(
             [sys.executable, "-m", "agogic", "demo", "-o", folder], check=True, capture_output=True
@@ -161,7 +195,7 @@ def main() -> None:
         subprocess.run(compiling, input=NATIVE_HOST, text=True, check=True)
         TimedPlugin.native = ctypes.CDLL(f"{folder}/host.so")
         steered = band(clap, steered=True)[1:3]
-        print_figures([*band(clap, steered=False), *steered, export(clap)])
+        print_figures([*band(clap, steered=False), *steered, timing(clap), export(clap)])
 
 
 if __name__ == "__main__":

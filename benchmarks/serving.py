@@ -44,7 +44,7 @@ def start_up(server: JackServer) -> list[Figure]:
 
     def figure(name: str, span_s: float, most: int) -> Figure:
         ratio, baseline = span_s / min(imports_s), f"importing numpy and mido: {min(imports_s):.2f} s"
-        return Figure(name, f"{span_s:.2f} s ({ratio:.1f}x)", baseline, f"{most}x", ratio <= most)
+        return Figure(name, f"{span_s:.2f} s ({ratio:.1f} times)", baseline, f"{most} times", ratio <= most)
 
     return [
         figure("`serve` passing notes", min(open_s), 4),

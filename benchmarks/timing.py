@@ -90,8 +90,8 @@ def on_jack(profile: Path, latency_ms: int, busy: bool) -> Figure:
         f"Timing error on JACK, p99, {latency_ms} ms, {'a core kept busy' if busy else 'idle'}",
         f"{frames} frames; {our_delays.count(math.inf)} of {MARKS} lost",
         f"{their_frames:.0f} frames; {their_delays.count(math.inf)} lost",
-        "1 frame",
-        frames <= 1,
+        "0 frames",
+        frames == 0,
     )
 
 
