@@ -14,7 +14,6 @@ from agogic.files.sources import read_source
 from agogic.midi.smf import MidiFile, encode
 from agogic.settings.declarations import Settings
 from agogic.system.outputs import Writer
-from agogic.system.processes import usable_cores
 
 if TYPE_CHECKING:
     from agogic.predictive.model import Model
@@ -22,8 +21,7 @@ if TYPE_CHECKING:
 # Else the collector's walks through numba's and matplotlib's objects take a good part of the time.
 _OBJECTS_PER_COLLECTION = 50_000
 _SEEDS = 2**32
-# Work is guessed in bytes of MIDI, of which a core renders some 300,000 a second.
-_WORTH_A_WORKER = {"fork": 20_000, "spawn": 600_000}  # about twice what it takes to start one
+_WORK_A_SECOND = 300_000  # work is guessed in bytes of MIDI, and a core renders about this many
 _WORK_PER_BYTE = {".musicxml": 0.05, ".xml": 0.05}
 _WORK_OF_PLOT, _WORK_OF_AUDIO = 150_000, 300_000
 
@@ -70,8 +68,8 @@ class Batch:
         if len(takes) > 1:
             from agogic.system import workers
 
-            worthwhile = int(sum(map(_work, takes)) // _WORTH_A_WORKER[workers.START_METHOD])
-            count = min(most_workers or min(usable_cores(), worthwhile), len(takes))
+            worthwhile = workers.worthwhile_workers(sum(map(_work, takes)) / _WORK_A_SECOND)
+            count = min(most_workers or worthwhile, len(takes))
             if count > 1:
                 from agogic.engine.performer import warm_up
 

@@ -34,6 +34,10 @@ class Model:
     # (modes, targets, units, rank): a root of the covariance of players' output layers, for `adapt`
     player_prior: Array
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """For a spawned worker, which cannot be sent the compiled code that `basis` holds."""
+        return Model, (self.manifest, self.predictor, self.player_prior)
+
     @cached_property
     def basis(self) -> Basis:
         return Basis.covering(self.manifest.functions)

@@ -10,6 +10,7 @@ from multiprocessing.connection import wait
 from typing import Any, TypeVar
 
 from agogic.errors import AgogicError
+from agogic.system.processes import usable_cores
 from agogic.system.signals import unwinding_on_termination
 
 Item = TypeVar("Item")
@@ -18,6 +19,13 @@ Result = TypeVar("Result")
 # A forked worker starts with all that its parent has loaded. macOS's libraries do not survive a fork.
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 _MOST_WORKERS = 60  # Windows waits on no more handles at once
+_DIED = "a worker process died, perhaps for lack of memory; close other programs, or render with --jobs 1"
+_WORTH_A_WORKER_S = {"fork": 0.07, "spawn": 2.0}  # about twice what it takes to start one
+
+
+def worthwhile_workers(work_s: float) -> int:
+    """How many to start for work that would take one core about that long."""
+    return min(usable_cores(), int(work_s // _WORTH_A_WORKER_S[START_METHOD]))
 
 
 @contextmanager
@@ -70,7 +78,7 @@ def _results(idle: list[Any], items: Sequence[Any]) -> Iterator[Any]:
                     done[busy.pop(connection)] = connection.recv()
                     idle.append(connection)
             except (EOFError, OSError):
-                raise AgogicError("a worker process died, perhaps for lack of memory; try --jobs 1") from None
+                raise AgogicError(_DIED) from None
         yield done.pop(index)
 
 
