@@ -29,7 +29,8 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 # With nothing to allocate there are no references to count, so the code is quicker to make, load and run.
-_KERNEL_OPTIONS = _OPTIONS | {"nopython": True, "_nrt": False}
+# Nor are there array expressions for numba to rewrite, and looking for them takes a twentieth of the time.
+_KERNEL_OPTIONS = _OPTIONS | {"nopython": True, "_nrt": False, "no_rewrites": True}
 _NUMBERS = {bool: numba.boolean, int: numba.int64, float: numba.float64}
 
 _usual: list["_Kernel"] = []
