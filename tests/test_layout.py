@@ -1,6 +1,8 @@
 """Imports run one way, counting those inside functions and those only for type checking."""
 
 import ast
+import subprocess
+import sys
 from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -33,6 +35,15 @@ def imports_of(module):
 
 def layer_of(module):
     return next(layer for layer in LAYERS if f"{module}.".startswith(f"agogic.{layer}."))
+
+
+@pytest.mark.unportable
+def test_the_rigs_that_run_only_when_named_can_still_be_imported():
+    rigs = list(Path(__file__).parent.rglob("rig_*.py"))
+    command = [sys.executable, "-m", "pytest", "--collect-only", "-q", "-p", "no:cacheprovider", *rigs]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert rigs
+    assert run.returncode == 0, run.stdout
 
 
 def test_no_modules_import_each_other_in_a_circle():

@@ -9,10 +9,11 @@ from itertools import count
 
 import psutil
 import pytest
-from agogic.ports.output import Output, is_note_on, key_of
 
 from agogic.engine.performer import Performer
 from agogic.midi.events import Event
+from agogic.midi.messages import is_note_on, key_of
+from agogic.ports.held_keys import HeldKeys
 from support.music import CONTINUE, KIT, START, STOP, control, groove, later, note, position, ticks
 from support.playing import SEEDED, on_channel, shipped_models
 
@@ -39,7 +40,7 @@ def test_eight_hours_lose_no_note_and_gain_no_memory():
     chance, ids, order = random.Random(0), count(), count()
     performer = Performer(on_channel(2, model="pop"), shipped_models())
     performer.feed(Event(0, START, next(ids)))
-    coming, waiting, sounding = [], {}, Output()
+    coming, waiting, sounding = [], {}, HeldKeys()
     unheard, memory_mb, objects = Counter(), [], []
 
     def hear(answers, until_s):
@@ -67,8 +68,8 @@ def test_eight_hours_lose_no_note_and_gain_no_memory():
             performer.configure(replace(performer.settings, temperature=chance.random()), shipped_models())
         if (bar + 1) * BAR_S % 3600 == 0:
             gc.collect()
+            objects.append(len(gc.get_objects()))  # first, or its own list would show as an hour's growth
             memory_mb.append(psutil.Process().memory_info().rss / 1e6)
-            objects.append(len(gc.get_objects()))
     feed_before(float("inf"))
     hear(performer.finish(), float("inf"))
 
